@@ -30,6 +30,7 @@ lint: headers
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
+	$(PYTHON) -B Scripts/check_layers.py
 	swift build --scratch-path .build/lint -Xswiftc -warnings-as-errors
 
 build: headers

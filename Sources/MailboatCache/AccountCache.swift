@@ -24,14 +24,14 @@ final class AccountCache: StoreCache {
 
     func contentsDidChange() {
         queries.fetcher.wakeObservers()
-        database.availability.ring()
-        database.progress.ring()
+        database.availability.send(())
+        database.progress.send(())
     }
 
     func passDidEnd() {
         queries.fetcher.wakeObservers()
         queries.fetcher.refreshObserved(.delivered)
-        database.availability.ring()
+        database.availability.send(())
     }
 
     func flush() async {

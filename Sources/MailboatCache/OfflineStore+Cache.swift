@@ -19,15 +19,15 @@ extension OfflineStore {
     ///   offline use.
     public func clearCache(includingPinned: Bool = false) async throws {
         let cache = cache
-        let unwanted = try await cache.database.write { tables in
+        let unwanted = try await cache.database.write { transaction in
             if includingPinned {
-                try PlanTable(tables).removeAll()
-                try PinTable(tables).removeAll()
+                try PlanTable(transaction).removeAll()
+                try PinTable(transaction).removeAll()
             }
-            try cache.queries.entries.remove(under: [], sparingPinned: true, tables)
+            try cache.queries.entries.remove(under: [], sparingPinned: true, transaction)
             cache.queries.fetcher.supersede(under: [])
-            try cache.media.disk.removeUnpinned(tables)
-            return try cache.planner.downloader.unwantedTask(tables)
+            try cache.media.disk.removeUnpinned(transaction)
+            return try cache.planner.downloader.unwantedTask(transaction)
         }
         unwanted?.cancel()
         cache.media.memory.removeAll()

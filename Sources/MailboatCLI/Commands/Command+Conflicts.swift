@@ -29,12 +29,12 @@ extension Command {
             throw invocation.mistake("Choose mine, theirs or both, not '\(invocation[.side])'.")
         }
         let (collection, id) = (invocation[.collection], invocation.recordID)
-        let record = try StoreDirectory(invocation).write { tables in
-            guard let issue = try tables.conflictIssue(on: id, in: collection), let conflict = issue.conflict else {
+        let record = try StoreDirectory(invocation).write { transaction in
+            guard let issue = try transaction.conflictIssue(on: id, in: collection) else {
                 throw MailboatError(.notFound, "'\(collection)' has no conflict on '\(invocation[.id])'.")
             }
-            try IssueRemedies(tables).resolve(issue.id.rawValue, shown: conflict.theirs, by: resolution)
-            return try RecordWriter(tables, collection: collection).view(id)
+            try transaction.resolve(issue, by: resolution)
+            return try transaction.records(in: collection).view(id)
         }
         if let record { try Output.print(record) }
         return .done

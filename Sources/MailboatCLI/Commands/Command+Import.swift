@@ -8,10 +8,11 @@ extension Command {
     ) { invocation in
         let directory = try StoreDirectory(invocation)
         let input = try Input(invocation[.file])
-        let count = try directory.write { tables in
-            try tables.prepareForBulkWrite()
+        let count = try directory.write { transaction in
+            try transaction.prepareForBulkWrite()
             return try putAll(
-                from: input, with: directory.writer(invocation[.collection], in: tables), options: directory.options)
+                from: input, with: directory.writer(invocation[.collection], in: transaction),
+                options: directory.options)
         }
         try Output.print(["imported": .integer(count)])
         return .done

@@ -18,9 +18,9 @@ extension Command {
         .map(invocation.ordering)
         (selection.limit, selection.searchText) = (try invocation.number(.limit, in: 0...Int.max), invocation[.search])
         let directory = try StoreDirectory(invocation)
-        try directory.read { tables in
-            guard try !directory.isUnused(invocation[.collection], in: tables) else { return }
-            try Output.stream { output in try tables.forEachRecord(selection) { try output.line(json: $0) } }
+        try directory.read { transaction in
+            guard try !directory.isUnused(invocation[.collection], in: transaction) else { return }
+            try Output.stream { output in try transaction.forEachRecord(selection) { try output.line(json: $0) } }
         }
         return .done
     }

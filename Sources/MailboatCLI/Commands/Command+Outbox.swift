@@ -12,14 +12,14 @@ extension Command {
     ) { invocation in
         let columns = ["mutation", "state", "operation", "collection", "id", "fields", "reason"]
         var table = invocation.has(.json) ? nil : Table(headings: columns.map { $0.uppercased() })
-        try StoreDirectory(invocation).read { tables in
+        try StoreDirectory(invocation).read { transaction in
             try Output.stream { output in
                 func show(_ entry: JSONObject) throws {
                     guard table != nil else { return try output.line(entry) }
                     try table?.add(columns.map { entry[$0]?.plainText ?? "" }, to: &output)
                 }
-                try tables.forEachPendingWrite { try show($0.json) }
-                try tables.forEachIssue { try show($0.json) }
+                try transaction.forEachPendingWrite { try show($0.json) }
+                try transaction.forEachIssue { try show($0.json) }
                 try table?.finish(to: &output, ifEmpty: "The outbox is empty.")
             }
         }
@@ -32,7 +32,7 @@ extension Command {
             "MUTATION is a number from 'mailboat outbox'. The next sync sends the write, and those that depend on it.",
         operands: [.folder, .mutation]
     ) { invocation in
-        try StoreDirectory(invocation).write { try IssueRemedies($0).retry(invocation.mutationID()) }
+        try StoreDirectory(invocation).write { try $0.retry(WriteID(rawValue: invocation.mutationID())) }
         return .done
     }
 
@@ -41,7 +41,7 @@ extension Command {
         details: "MUTATION is a number from 'mailboat outbox'. A write in doubt may have been applied all the same.",
         operands: [.folder, .mutation]
     ) { invocation in
-        try StoreDirectory(invocation).write { try IssueRemedies($0).discard(invocation.mutationID()) }
+        try StoreDirectory(invocation).write { try $0.discard(WriteID(rawValue: invocation.mutationID())) }
         return .done
     }
 }

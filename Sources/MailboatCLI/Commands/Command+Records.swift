@@ -10,8 +10,8 @@ extension Command {
         let (text, options) = (invocation[.record], directory.options)
         let bytes = text == "-" ? try Input(text).all(maxBytes: options.maxRecordBytes) : Array(text.utf8)
         let fields = try JSONObject(parsing: bytes, maxDepth: options.maxDepth)
-        let record = try directory.write { tables in
-            let writer = try directory.writer(invocation[.collection], in: tables)
+        let record = try directory.write { transaction in
+            let writer = try directory.writer(invocation[.collection], in: transaction)
             return try writer.view(writer.put(fields))
         }
         if let record { try Output.print(record) }
@@ -24,9 +24,9 @@ extension Command {
         operands: [.folder, .collection, .id]
     ) { invocation in
         let (directory, collection) = (try StoreDirectory(invocation), invocation[.collection])
-        let record = try directory.read { tables in
-            try directory.isUnused(collection, in: tables)
-                ? nil : RecordWriter(tables, collection: collection).view(invocation.recordID)
+        let record = try directory.read { transaction in
+            try directory.isUnused(collection, in: transaction)
+                ? nil : transaction.records(in: collection).view(invocation.recordID)
         }
         guard let record else { throw invocation.noSuchRecord }
         try Output.print(record)
@@ -37,8 +37,8 @@ extension Command {
         name: "delete", summary: "Delete a record.", operands: [.folder, .collection, .id]
     ) { invocation in
         let directory = try StoreDirectory(invocation)
-        try directory.write { tables in
-            guard try directory.writer(invocation[.collection], in: tables).delete(invocation.recordID) else {
+        try directory.write { transaction in
+            guard try directory.writer(invocation[.collection], in: transaction).delete(invocation.recordID) else {
                 throw invocation.noSuchRecord
             }
         }

@@ -8,10 +8,10 @@ struct PassSummary {
     private let status: SyncStatus
     private let holdsRemovals: Bool
 
-    init(of store: OfflineStore, report: SyncReport?, error: MailboatError?) async throws {
+    init(of store: UntypedStore, report: SyncReport?, error: MailboatError?) async throws {
         (self.report, self.error) = (report, error)
         status = try await store.status()
-        holdsRemovals = try await store.database.read { try !$0.removalIssues().isEmpty }
+        holdsRemovals = try store.read { try $0.holdsRemovals() }
     }
 
     private var failures: [MailboatError] { (error.map { [$0] } ?? []) + (report?.failures ?? []) }

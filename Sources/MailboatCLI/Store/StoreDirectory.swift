@@ -37,8 +37,8 @@ struct StoreDirectory: Sendable {
     }
 
     /// Without a backend, the store cannot touch the network.
-    func open(backend: (any SyncBackend)? = nil, options: StoreOptions? = nil) throws -> OfflineStore {
-        try OfflineStore(
+    func open(backend: (any SyncBackend)? = nil, options: StoreOptions? = nil) throws -> UntypedStore {
+        try UntypedStore(
             folder: folder, account: nil, declarations: config?.collections.map(Declaration.init) ?? [],
             backend: backend, options: options ?? self.options)
     }
@@ -54,24 +54,24 @@ struct StoreDirectory: Sendable {
     func addCollections(of backend: any SyncBackend) throws {
         guard config?.takesAnyCollection == true, let server = backend as? EmbeddedBackend else { return }
         let names = try server.collectionNames()
-        try write { tables in for name in names { _ = try writer(name, in: tables) } }
+        try write { transaction in for name in names { _ = try writer(name, in: transaction) } }
     }
 
-    func read<Value>(_ body: (Tables) throws -> Value) throws -> Value { try open().database.readNow(body) }
+    func read<Value>(_ body: (UntypedTransaction) throws -> Value) throws -> Value { try open().read(body) }
 
     /// Commits all that `body` does, or none of it.
-    func write<Value>(_ body: (Tables) throws -> Value) throws -> Value { try open().database.writeNow(body) }
+    func write<Value>(_ body: (UntypedTransaction) throws -> Value) throws -> Value { try open().write(body) }
 
     /// Adds the collection first, in a store that takes any.
-    func writer(_ collection: String, in tables: Tables) throws -> RecordWriter {
-        if try isUnused(collection, in: tables) {
-            try SchemaInstaller(tables: tables).install(CollectionSchema(name: collection))
+    func writer(_ collection: String, in transaction: UntypedTransaction) throws -> RecordWriter {
+        if try isUnused(collection, in: transaction) {
+            try transaction.install(CollectionSchema(name: collection))
         }
-        return try RecordWriter(tables, collection: collection)
+        return try transaction.records(in: collection)
     }
 
     /// Whether the store takes any collection and has not met this one, which is then empty rather than a mistake.
-    func isUnused(_ collection: String, in tables: Tables) throws -> Bool {
-        try config?.takesAnyCollection == true && tables.findCollection(collection) == nil
+    func isUnused(_ collection: String, in transaction: UntypedTransaction) throws -> Bool {
+        try config?.takesAnyCollection == true && !transaction.hasCollection(collection)
     }
 }

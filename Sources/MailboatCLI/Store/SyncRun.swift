@@ -4,7 +4,7 @@ import MailboatCore
 struct SyncRun: Sendable {
     private static let maxWarnings = 20
 
-    let store: OfflineStore
+    let store: UntypedStore
 
     func once(_ request: PassRequest) async throws -> ExitStatus {
         let events = store.events

@@ -23,7 +23,7 @@ final class DiskTier: Sendable {
     }
 
     func path(_ file: String) -> String { prefix + file }
-    func table(_ tables: Tables) -> MediaTable { MediaTable(tables: tables, disk: self) }
+    func table(_ transaction: StoreTransaction) -> MediaTable { MediaTable(transaction: transaction, disk: self) }
 
     /// A finished file's entry, unless it has expired. The file itself may have vanished.
     func entry(_ key: String, at now: Int64) throws -> MediaEntry? {
@@ -47,8 +47,8 @@ final class DiskTier: Sendable {
     // MARK: Writing a file
 
     /// Names a new file for a key, in place of any abandoned one. It can resume only if there is room for all of it.
-    func begin(_ key: String, size: Int64?, validator: String?, _ tables: Tables) throws -> String {
-        let table = table(tables)
+    func begin(_ key: String, size: Int64?, validator: String?, _ transaction: StoreTransaction) throws -> String {
+        let table = table(transaction)
         try heal(table, creatingFolder: true)
         // The app may store a file while it is being downloaded, and neither must fail.
         let isSecond = try table.entry(key, complete: false).map { active.current.contains($0.file) } ?? false
@@ -72,17 +72,17 @@ final class DiskTier: Sendable {
     /// Publishes a finished file. Returns nil if pinned files leave no room for it.
     func publish(_ entry: MediaEntry, as key: String) async throws -> MediaEntry? {
         let unfinished = "NOT complete AND file = ?"
-        let (published, old): (MediaEntry?, MediaEntry?) = try await database.write { [self] tables in
-            let table = table(tables)
+        let (published, old): (MediaEntry?, MediaEntry?) = try await database.write { [self] transaction in
+            let table = table(transaction)
             let old = try table.entry(key)
             guard try table.canHold(entry.bytes, replacing: old) else { return (nil, nil) }
-            guard try tables.db.run("DELETE FROM cache_media WHERE \(unfinished)", [.text(entry.file)]) > 0,
+            guard try transaction.db.run("DELETE FROM cache_media WHERE \(unfinished)", [.text(entry.file)]) > 0,
                 try POSIX.size(ofFile: path(entry.file)) == entry.bytes
             else { throw FileWriter.vanished }
             try makeRoom(bytes: entry.bytes, files: 1, table, replacing: old)
             if let old { try table.retire(old, of: key) }
             var entry = entry
-            entry.isPinned = try PinTable(tables).isPinned(Pin(kind: .media, key: key))
+            entry.isPinned = try PinTable(transaction).isPinned(Pin(kind: .media, key: key))
             entry.used = database.stamp()
             try table.insert(entry, key: key, complete: true)
             return (entry, old)
@@ -100,8 +100,8 @@ final class DiskTier: Sendable {
     /// Ends the writing of a file that was not published. With `keeping`, it stays if a later download can resume it.
     func release(_ file: String, of key: String, keeping: Bool) async throws {
         active.withValue { _ = $0.remove(file) }
-        try await database.write { [self] tables in
-            let table = table(tables)
+        try await database.write { [self] transaction in
+            let table = table(transaction)
             try table.remove(
                 where: "NOT complete AND file = ? AND (etag IS NULL OR NOT ?)", [.text(file), SQLValue(keeping)])
             // Its row may have been cleared just before the file was made.
@@ -114,15 +114,15 @@ final class DiskTier: Sendable {
 
     // MARK: Upkeep
 
-    func removeUnpinned(_ tables: Tables) throws { try table(tables).remove(where: "NOT pinned") }
+    func removeUnpinned(_ transaction: StoreTransaction) throws { try table(transaction).remove(where: "NOT pinned") }
 
     /// Removes what has expired, what is over the limits, and what a crash left that cannot resume.
     func tidy() async throws {
-        try await database.write { [self] tables in
-            let table = table(tables)
+        try await database.write { [self] transaction in
+            let table = table(transaction)
             try heal(table, creatingFolder: false)
             let unfinished = "SELECT file FROM cache_media WHERE NOT complete AND etag IS NULL"
-            for file in try tables.db.all(unfinished, as: { $0.string(0) }) where !active.current.contains(file) {
+            for file in try transaction.db.all(unfinished, as: { $0.string(0) }) where !active.current.contains(file) {
                 try table.remove(where: "NOT complete AND file = ?", [.text(file)])
             }
             try makeRoom(bytes: 0, files: 0, table)
@@ -130,7 +130,7 @@ final class DiskTier: Sendable {
     }
 
     func makeRoom(bytes: Int64, files: Int, _ table: MediaTable, replacing old: MediaEntry? = nil) throws {
-        try uses.save(table.tables)
+        try uses.save(table.transaction)
         try table.makeRoom(
             bytes: bytes - (old?.bytes ?? 0), files: old == nil ? files : files - 1, sparing: active.current,
             replacing: old?.file, expiringBefore: database.now - expiry)
@@ -139,7 +139,9 @@ final class DiskTier: Sendable {
     /// If the folder has gone, as after a restore from a backup, so have its files. Pins stay, for the next download.
     private func heal(_ table: MediaTable, creatingFolder: Bool) throws {
         guard !StoreFolder.exists(folder) else { return }
-        if try table.tables.db.run("DELETE FROM cache_media") > 0 { try PlanTable(table.tables).reopenMediaDownloads() }
+        if try table.transaction.db.run("DELETE FROM cache_media") > 0 {
+            try PlanTable(table.transaction).reopenMediaDownloads()
+        }
         guard creatingFolder else { return }
         try StoreFolder.createFolder(folder)
         try StoreFolder.excludeFromBackups(folder)

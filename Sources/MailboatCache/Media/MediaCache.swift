@@ -124,7 +124,7 @@ public final class MediaCache: Sendable {
         let key = disk.options.key(for: request)
         try await database.write { [disk] in try disk.table($0).remove(where: "key = ?", [.text(key)]) }
         memory.remove(key)
-        database.availability.ring()
+        database.availability.send(())
     }
 
     /// How many callers wait for a download.
@@ -199,7 +199,7 @@ public final class MediaCache: Sendable {
 
     /// A pinned file that arrives may be the one that an item lacked.
     private func announce(_ entry: MediaEntry) {
-        if entry.isPinned { database.availability.ring() }
+        if entry.isPinned { database.availability.send(()) }
     }
 
     private func noteUse(of key: String, at stamp: Int64) {

@@ -28,9 +28,9 @@ struct MediaEntry: Sendable {
 /// file, which is a miss, but never a file that nothing counts. A row with no key is a file that is to be removed,
 /// or one that is being written while another for the same key is too.
 struct MediaTable {
-    let tables: Tables
+    let transaction: StoreTransaction
     let disk: DiskTier
-    private var db: Connection { tables.db }
+    private var db: Connection { transaction.db }
 
     func entry(_ key: String, complete: Bool = true) throws -> MediaEntry? {
         try Self.entry(key, complete: complete, in: db)

@@ -23,8 +23,8 @@ struct AvailabilityCheck: Sendable {
 
     /// By the parts that each level needed when it was fetched.
     func lastAvailability(of item: String) throws -> OfflineAvailability? {
-        try database.readNow { tables in
-            let table = PlanTable(tables)
+        try database.readNow { transaction in
+            let table = PlanTable(transaction)
             return try table.fetchedSteps(of: item).prefix { try table.isWhole($0.step, disk: runner.media.disk) }
                 .last?.availability
         }

@@ -91,23 +91,25 @@ public final class ContentFetcher: Sendable {
     }
 
     private func check(_ pins: [Pin]) async throws {
-        let isKept = try await runner.database.read { [disk = runner.media.disk] tables in
-            try pins.allSatisfy { try PlanTable(tables).isKept($0, disk: disk) }
+        let isKept = try await runner.database.read { [disk = runner.media.disk] transaction in
+            try pins.allSatisfy { try PlanTable(transaction).isKept($0, disk: disk) }
         }
         guard isKept == true else { throw AvailabilityCheck.Missing() }
     }
 
     /// Pins come first, so that nothing is evicted between its arrival and the end of the step.
-    private func pin(_ pins: [Pin], isRequired: Bool, also: @escaping @Sendable (Tables) throws -> Void = { _ in })
+    private func pin(
+        _ pins: [Pin], isRequired: Bool, also: @escaping @Sendable (StoreTransaction) throws -> Void = { _ in }
+    )
         async throws
     {
         try Task.checkCancellation()
         // One that this step already needs does not become optional.
         let pins = state.withValue { state in pins.filter { state.used.insert($0).inserted || isRequired } }
-        try await runner.database.write { [step] tables in
-            guard try PlanTable(tables).exists(step) else { throw StepRunner.Released() }
-            for pin in pins { try PinTable(tables).add(pin, owner: step.id, isRequired: isRequired) }
-            try also(tables)
+        try await runner.database.write { [step] transaction in
+            guard try PlanTable(transaction).exists(step) else { throw StepRunner.Released() }
+            for pin in pins { try PinTable(transaction).add(pin, owner: step.id, isRequired: isRequired) }
+            try also(transaction)
         }
     }
 

@@ -14,7 +14,7 @@ final class Downloader: Sendable {
 
     private let runner: StepRunner
     private let state = Locked(State())
-    private let alarm = Alarm()
+    private let waker = TaskWaker()
     private let tasks = TaskSet()
     private var database: CacheDatabase { runner.database }
 
@@ -27,48 +27,48 @@ final class Downloader: Sendable {
             defer { state.isRunning = true }
             return state.isRunning
         }
-        if wasRunning { alarm.ring() } else { tasks.start { [self] in await work() } }
+        if wasRunning { waker.wake() } else { tasks.start { [self] in await work() } }
     }
 
     func stop() { tasks.stop() }
 
     func add(_ name: String, items: [String], levels: [OfflineLevel]) async throws {
-        try await database.write { tables in
-            try tables.db.run("DELETE FROM cache_downloads WHERE name = ?", [.text(name)])
+        try await database.write { transaction in
+            try transaction.db.run("DELETE FROM cache_downloads WHERE name = ?", [.text(name)])
             // Every item gets its lowest level before any gets the next.
             for level in levels.sorted() {
                 for item in items {
-                    let step = try PlanTable(tables).step(item, level, planned: false)
-                    try tables.db.run(
+                    let step = try PlanTable(transaction).step(item, level, planned: false)
+                    try transaction.db.run(
                         "INSERT OR IGNORE INTO cache_downloads VALUES (?, ?, 0)", [.text(name), .integer(step.id)])
                 }
             }
-            try PlanTable(tables).releaseUnwanted()
+            try PlanTable(transaction).releaseUnwanted()
         }
         state.withValue { for item in items { $0.failures[item] = nil } }
-        database.progress.ring()
+        database.progress.send(())
         wake()
     }
 
     func remove(_ name: String, keepingFinished: Bool) async throws {
-        let unwanted = try await database.write { [self] tables in
-            try tables.db.run(
+        let unwanted = try await database.write { [self] transaction in
+            try transaction.db.run(
                 "DELETE FROM cache_downloads WHERE name = ? AND NOT (done AND ?)",
                 [.text(name), SQLValue(keepingFinished)])
-            try PlanTable(tables).releaseUnwanted()
-            return try unwantedTask(tables)
+            try PlanTable(transaction).releaseUnwanted()
+            return try unwantedTask(transaction)
         }
         unwanted?.cancel()
     }
 
     /// The step under way, if no download waits for it any more. Cancel it after the commit.
-    func unwantedTask(_ tables: Tables) throws -> Task<Int64, any Error>? {
+    func unwantedTask(_ transaction: StoreTransaction) throws -> Task<Int64, any Error>? {
         guard let current = state.withValue({ $0.current }) else { return nil }
-        return try Self.isWaiting(current.step, tables) ? nil : current.task
+        return try Self.isWaiting(current.step, transaction) ? nil : current.task
     }
 
-    func progress(of name: String, _ tables: Tables) throws -> DownloadProgress? {
-        let steps = try tables.db.all(
+    func progress(of name: String, _ transaction: StoreTransaction) throws -> DownloadProgress? {
+        let steps = try transaction.db.all(
             """
             SELECT id, item, done, bytes FROM cache_downloads JOIN cache_steps ON id = step
             LEFT JOIN cache_sizes USING (item, rank) WHERE name = ? ORDER BY cache_downloads.rowid
@@ -84,23 +84,21 @@ final class Downloader: Sendable {
     }
 
     private func work() async {
-        var rounds = 0
+        var backoff = Backoff()
         while !Task.isCancelled {
             var hasFailed = true
             await database.reporting { hasFailed = try await round() }
-            rounds = hasFailed ? rounds + 1 : 0
-            let options = database.storeOptions
-            let delay = options.retry.delay(failures: rounds, random: options.random)
-            let retries = hasFailed && rounds < Self.maxRounds
-            await alarm.wait(until: retries ? database.clock.uptime + delay : nil, on: database.clock)
-            if !retries { rounds = 0 }
+            if hasFailed { backoff.fail(under: database.storeOptions) }
+            let retries = hasFailed && backoff.failures < Self.maxRounds
+            await waker.wait(until: retries ? backoff.until : nil, on: database.clock)
+            if !retries { backoff = Backoff() }
         }
     }
 
     /// Tries every waiting step once, and returns whether any failed.
     private func round() async throws -> Bool {
-        let steps = try await database.read { tables in
-            try tables.db.all(
+        let steps = try await database.read { transaction in
+            try transaction.db.all(
                 """
                 SELECT id, item, rank, level FROM cache_downloads JOIN cache_steps ON id = step WHERE NOT done
                 ORDER BY cache_downloads.rowid
@@ -113,7 +111,7 @@ final class Downloader: Sendable {
             let failure = await fetch(step)
             if failure != nil { failed.insert(step.item) }
             state.withValue { ($0.current, $0.failures[step.item]) = (nil, failure) }
-            database.progress.ring()
+            database.progress.send(())
         }
         state.withValue { $0.failures = $0.failures.filter { failed.contains($0.key) } }
         return !failed.isEmpty
@@ -127,7 +125,7 @@ final class Downloader: Sendable {
                 return try await runner.run(step, priority: .high) { [self] done, total in
                     // The step is not over with its last file.
                     self.state.withValue { $0.current?.fraction = Double(done) / Double(total + 1) }
-                    database.progress.ring()
+                    database.progress.send(())
                 }
             }
             state.current = (step, task, 0)
@@ -142,7 +140,7 @@ final class Downloader: Sendable {
         return StepRunner.failure(error)
     }
 
-    private static func isWaiting(_ step: StoredStep, _ tables: Tables) throws -> Bool {
-        try tables.db.exists("SELECT 1 FROM cache_downloads WHERE step = ? AND NOT done", [.integer(step.id)])
+    private static func isWaiting(_ step: StoredStep, _ transaction: StoreTransaction) throws -> Bool {
+        try transaction.db.exists("SELECT 1 FROM cache_downloads WHERE step = ? AND NOT done", [.integer(step.id)])
     }
 }

@@ -84,7 +84,7 @@ public final class OfflinePlanner: Sendable {
 
     /// A download's progress now and after each change, or nil while there is no such download.
     public func progress(ofDownload name: String) -> PlannerUpdates<DownloadProgress> {
-        PlannerUpdates(database: database, bell: database.progress) { [database, downloader] in
+        PlannerUpdates(database: database, changes: database.progress) { [database, downloader] in
             try await database.read { try downloader.progress(of: name, $0) }
         }
     }
@@ -101,7 +101,7 @@ public final class OfflinePlanner: Sendable {
 
     /// An item's availability now, and after each change.
     public func observeAvailability(of item: String) -> PlannerUpdates<OfflineAvailability> {
-        PlannerUpdates(database: database, bell: database.availability) { [runner] in
+        PlannerUpdates(database: database, changes: database.availability) { [runner] in
             try await AvailabilityCheck(runner: runner).availability(of: item)
         }
     }
@@ -115,12 +115,12 @@ public final class OfflinePlanner: Sendable {
 
     /// Notes that the user opened an item.
     public func recordVisit(to item: String) async throws {
-        try await database.write { [database] in try VisitTable(tables: $0, now: database.now).record(item) }
+        try await database.write { [database] in try VisitTable(transaction: $0, now: database.now).record(item) }
     }
 
     /// The visits to the 10,000 items that were opened last, for scoring candidates.
     public func visits() async throws -> [String: Visits] {
-        try await database.read { [database] in try VisitTable(tables: $0, now: database.now).all() } ?? [:]
+        try await database.read { [database] in try VisitTable(transaction: $0, now: database.now).all() } ?? [:]
     }
 
     func stop() {

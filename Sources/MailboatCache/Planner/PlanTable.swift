@@ -13,11 +13,11 @@ struct PlanTable {
     /// A size that is older than this may be far off, and would keep an item out for good.
     private static let sizeLifetime = Duration.seconds(30 * 86_400)
 
-    let tables: Tables
-    private var db: Connection { tables.db }
-    private var pins: PinTable { PinTable(tables) }
+    let transaction: StoreTransaction
+    private var db: Connection { transaction.db }
+    private var pins: PinTable { PinTable(transaction) }
 
-    init(_ tables: Tables) { self.tables = tables }
+    init(_ transaction: StoreTransaction) { self.transaction = transaction }
 
     /// The step's row, which is added if need be.
     func step(_ item: String, _ level: OfflineLevel, planned: Bool) throws -> StoredStep {
@@ -56,7 +56,7 @@ struct PlanTable {
             """, [.integer(range.lowerBound), .integer(range.upperBound)]
         ) { $0.int64(0) }
         for id in ids { try keepOnly([], of: id) }
-        tables.noteCacheChange()
+        transaction.noteCacheChange()
         return ids.count
     }
 
@@ -70,7 +70,7 @@ struct PlanTable {
         try db.run(
             "UPDATE cache_downloads SET done = 0 WHERE step IN (SELECT owner FROM cache_pins WHERE kind = ?)",
             [.integer(Pin.Kind.media.rawValue)])
-        tables.noteCacheChange()
+        transaction.noteCacheChange()
     }
 
     /// Records that a step was fetched whole, and consists of `used`.
@@ -84,7 +84,7 @@ struct PlanTable {
         try db.run(
             "INSERT OR REPLACE INTO cache_sizes VALUES (?, ?, ?, ?)",
             [.text(step.item), SQLValue(step.level.rank), .integer(bytes), now])
-        tables.noteCacheChange()
+        transaction.noteCacheChange()
         return bytes
     }
 
@@ -96,7 +96,8 @@ struct PlanTable {
         let counted = Set(try lower.flatMap { try pins.pins(of: $0).map(\.pin) })
         return try pins.pins(of: step.id).filter { !counted.contains($0.pin) }.reduce(0) { total, entry in
             try total
-                + (entry.pin.kind == .scope ? tables.byteCount(of: entry.pin.scope) : size(of: entry.pin, disk) ?? 0)
+                + (entry.pin.kind == .scope
+                    ? transaction.byteCount(of: entry.pin.scope) : size(of: entry.pin, disk) ?? 0)
         }
     }
 
@@ -134,12 +135,12 @@ struct PlanTable {
 
     /// Whether something is on the device, and safe from eviction.
     func isKept(_ pin: Pin, disk: DiskTier) throws -> Bool {
-        try pins.isPinned(pin) && (pin.kind == .scope ? tables.isLoaded(pin.scope) : size(of: pin, disk) != nil)
+        try pins.isPinned(pin) && (pin.kind == .scope ? transaction.isLoaded(pin.scope) : size(of: pin, disk) != nil)
     }
 
     /// Nil if the query or file is not on the device.
     private func size(of pin: Pin, _ disk: DiskTier) throws -> Int64? {
-        if pin.kind == .media { return try disk.table(tables).presentEntry(pin.key)?.bytes }
+        if pin.kind == .media { return try disk.table(transaction).presentEntry(pin.key)?.bytes }
         return try db.first("SELECT bytes FROM cache_queries WHERE key = ?", [.text(pin.key)]) { $0.int64(0) }
     }
 

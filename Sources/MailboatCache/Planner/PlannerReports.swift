@@ -37,23 +37,25 @@ public struct DownloadProgress: Hashable, Sendable {
 /// A value of the planner's now, and after each change. The sequence ends when its task is cancelled or the store closes.
 public struct PlannerUpdates<Value: Equatable & Sendable>: AsyncSequence, Sendable {
     let database: CacheDatabase
-    let bell: Bell
+    let changes: Broadcaster<Void>
     let read: @Sendable () async throws -> Value?
 
     /// Starts to observe.
     public func makeAsyncIterator() -> AsyncIterator {
-        AsyncIterator(source: self, listener: bell.listen())
+        let waker = TaskWaker()
+        return AsyncIterator(source: self, waker: waker, subscription: changes.listen { waker.wake() })
     }
 
     /// Gives each value that differs from the last.
     public struct AsyncIterator: AsyncIteratorProtocol {
         fileprivate let source: PlannerUpdates
-        fileprivate let listener: Bell.Listener
+        fileprivate let waker: TaskWaker
+        fileprivate let subscription: Broadcaster<Void>.Subscription
         fileprivate var last: Value??
 
         /// The next value, which is itself nil while there is nothing to report.
         public mutating func next() async throws -> Value?? {
-            if last == nil { try source.database.core.watchOtherProcesses() } else { await listener.alarm.wait() }
+            if last == nil { try source.database.core.watchOtherProcesses() } else { await waker.wait() }
             while !Task.isCancelled, !source.database.isStopped {
                 let value: Value?
                 do { value = try await source.read() } catch {
@@ -64,9 +66,9 @@ public struct PlannerUpdates<Value: Equatable & Sendable>: AsyncSequence, Sendab
                     last = .some(value)
                     return .some(value)
                 }
-                await listener.alarm.wait()
+                await waker.wait()
             }
-            listener.alarm.ring()
+            waker.wake()
             return nil
         }
     }

@@ -25,18 +25,18 @@ struct StepRunner: Sendable {
         let fetcher = try ContentFetcher(step: step, runner: self, job: .init(priority: priority, onFile: onFile))
         try await database.options.content?(step.item, step.level, fetcher)
         try Task.checkCancellation()
-        return try await database.write { tables in
-            guard try PlanTable(tables).exists(step) else { throw Released() }
-            return try PlanTable(tables).complete(step, used: fetcher.used, disk: media.disk)
+        return try await database.write { transaction in
+            guard try PlanTable(transaction).exists(step) else { throw Released() }
+            return try PlanTable(transaction).complete(step, used: fetcher.used, disk: media.disk)
         }
     }
 
     /// Fetches a plan in order. Real sizes replace the estimates as they become known, so the budget holds regardless.
     func fetch(_ plan: OfflinePlan) async throws -> PlanReport {
         let start = database.clock.uptime
-        let (steps, released) = try await database.write { tables in
-            try PlanTable(tables).forgetOldSizes(now: database.now)
-            return try PlanTable(tables).adopt(plan)
+        let (steps, released) = try await database.write { transaction in
+            try PlanTable(transaction).forgetOldSizes(now: database.now)
+            return try PlanTable(transaction).adopt(plan)
         }
         var report = PlanReport(released: released)
         var tooLarge = Set<String>()

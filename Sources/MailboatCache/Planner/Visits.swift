@@ -17,17 +17,17 @@ struct VisitTable {
     private static let maxItems = 10_000
     private static let halfLife = Duration.seconds(7 * 86_400)
 
-    let tables: Tables
+    let transaction: StoreTransaction
     let now: Int64
 
     func record(_ item: String) throws {
-        let before = try tables.db.first(
+        let before = try transaction.db.first(
             "SELECT item, count, last, weight FROM cache_visits WHERE item = ?", [.text(item)], as: visits)
-        try tables.db.run(
+        try transaction.db.run(
             "INSERT OR REPLACE INTO cache_visits VALUES (?, ?, ?, ?)",
             [.text(item), SQLValue((before?.count ?? 0) + 1), .integer(now), .real((before?.score ?? 0) + 1)])
         guard before == nil else { return }
-        try tables.db.run(
+        try transaction.db.run(
             """
             DELETE FROM cache_visits WHERE item IN
             (SELECT item FROM cache_visits ORDER BY last DESC LIMIT -1 OFFSET \(Self.maxItems))
@@ -35,7 +35,7 @@ struct VisitTable {
     }
 
     func all() throws -> [String: Visits] {
-        let rows = try tables.db.all("SELECT item, count, last, weight FROM cache_visits") {
+        let rows = try transaction.db.all("SELECT item, count, last, weight FROM cache_visits") {
             ($0.string(0), visits($0))
         }
         return Dictionary(rows) { first, _ in first }

@@ -109,23 +109,23 @@ public final class QueryCache: Sendable {
     private func write(_ key: QueryKey, _ make: @escaping @Sendable (QuerySnapshot) throws -> QueryCall.Fetched?)
         async throws
     {
-        try await database.write { [entries, fetcher] tables in
-            let snapshot = try QuerySnapshot(key, in: tables)
+        try await database.write { [entries, fetcher] transaction in
+            let snapshot = try QuerySnapshot(key, in: transaction)
             guard let value = try make(snapshot) else { return }
             entries.hold(snapshot.key)
             defer { entries.release(snapshot.key) }
-            try entries.replace(snapshot, with: entries.encode(value), tables)
+            try entries.replace(snapshot, with: entries.encode(value), transaction)
             fetcher.supersede(under: snapshot.key, exactly: true)
             fetcher.clearError(of: key)
         }
     }
 
-    private func change(under prefix: QueryKey, _ body: @escaping @Sendable (QueryKey, Tables) throws -> Void)
+    private func change(under prefix: QueryKey, _ body: @escaping @Sendable (QueryKey, StoreTransaction) throws -> Void)
         async throws
     {
-        let prefix = try await database.write { [fetcher] tables in
-            let prefix = try prefix.resolved(in: tables)
-            try body(prefix, tables)
+        let prefix = try await database.write { [fetcher] transaction in
+            let prefix = try prefix.resolved(in: transaction)
+            try body(prefix, transaction)
             fetcher.supersede(under: prefix)
             return prefix
         }

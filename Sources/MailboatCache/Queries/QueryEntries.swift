@@ -38,53 +38,59 @@ final class QueryEntries: Sendable {
     }
 
     /// Stores a value that is up to date with the actions that `start` saw delivered.
-    func replace(_ start: QuerySnapshot, with json: [UInt8], _ tables: Tables) throws {
-        try EffectTable(tables).rebase(start.key, on: json, including: start.overlays.filter(\.isDelivered).map(\.note))
-        let isPinned = try PinTable(tables).isPinned(Pin(kind: .query, key: start.key.text))
-        try tables.db.run(
+    func replace(_ start: QuerySnapshot, with json: [UInt8], _ transaction: StoreTransaction) throws {
+        try EffectTable(transaction).rebase(
+            start.key, on: json, including: start.overlays.filter(\.isDelivered).map(\.note))
+        let isPinned = try PinTable(transaction).isPinned(Pin(kind: .query, key: start.key.text))
+        try transaction.db.run(
             "INSERT OR REPLACE INTO cache_queries VALUES (?, ?, ?, ?, ?, 0, ?)",
             [
                 .text(start.key.text), SQLValue(isPinned), .integer(database.stamp()), SQLValue(json.count),
                 .integer(database.now), .utf8(json),
             ])
-        try trim(tables)
+        try trim(transaction)
     }
 
     /// Stores a value that only grew by a page, and so is no fresher than it was.
-    func extend(_ key: QueryKey, to json: [UInt8], _ tables: Tables) throws {
-        try EffectTable(tables).rebase(key, on: json, including: [])
-        try tables.db.run(
+    func extend(_ key: QueryKey, to json: [UInt8], _ transaction: StoreTransaction) throws {
+        try EffectTable(transaction).rebase(key, on: json, including: [])
+        try transaction.db.run(
             "UPDATE cache_queries SET value = ?, bytes = ?, used = ? WHERE key = ?",
             [.utf8(json), SQLValue(json.count), .integer(database.stamp()), .text(key.text)])
-        try trim(tables)
+        try trim(transaction)
     }
 
-    func invalidate(under prefix: QueryKey, _ tables: Tables) throws {
-        try tables.db.run("UPDATE cache_queries SET invalidated = 1 WHERE key >= ? AND key < ?", Self.range(of: prefix))
-        tables.noteCacheChange()
+    func invalidate(under prefix: QueryKey, _ transaction: StoreTransaction) throws {
+        try transaction.db.run(
+            "UPDATE cache_queries SET invalidated = 1 WHERE key >= ? AND key < ?", Self.range(of: prefix))
+        transaction.noteCacheChange()
     }
 
-    func remove(under prefix: QueryKey, sparingPinned: Bool, _ tables: Tables) throws {
-        try EffectTable(tables).fileUnderFinalKeys()
-        for key in try Self.keys(under: prefix, sparingPinned: sparingPinned, tables) { try remove(key, tables) }
-        try EffectTable(tables).forgetDelivered(where: "subject >= ? AND subject < ?", Self.range(of: prefix))
-        tables.noteCacheChange()
+    func remove(under prefix: QueryKey, sparingPinned: Bool, _ transaction: StoreTransaction) throws {
+        try EffectTable(transaction).fileUnderFinalKeys()
+        for key in try Self.keys(under: prefix, sparingPinned: sparingPinned, transaction) {
+            try remove(key, transaction)
+        }
+        try EffectTable(transaction).forgetDelivered(where: "subject >= ? AND subject < ?", Self.range(of: prefix))
+        transaction.noteCacheChange()
     }
 
-    static func keys(under prefix: QueryKey, sparingPinned: Bool = false, _ tables: Tables) throws -> [String] {
-        try tables.db.all(
+    static func keys(under prefix: QueryKey, sparingPinned: Bool = false, _ transaction: StoreTransaction) throws
+        -> [String]
+    {
+        try transaction.db.all(
             "SELECT key FROM cache_queries WHERE key >= ? AND key < ? AND NOT (pinned AND ?)",
             range(of: prefix) + [SQLValue(sparingPinned)]
         ) { $0.string(0) }
     }
 
     /// Removes what has expired, and then the least recently used until the rest is within the limits.
-    func trim(_ tables: Tables) throws {
-        try uses.save(tables)
-        try EffectTable(tables).fileUnderFinalKeys()
+    func trim(_ transaction: StoreTransaction) throws {
+        try uses.save(transaction)
+        try EffectTable(transaction).fileUnderFinalKeys()
         let cutoff = database.now - limits.expiresAfter.microseconds
         var (count, bytes) =
-            try tables.db.first("SELECT count(*), sum(bytes) FROM cache_queries WHERE NOT pinned") {
+            try transaction.db.first("SELECT count(*), sum(bytes) FROM cache_queries WHERE NOT pinned") {
                 ($0.int(0), $0.int64(1))
             } ?? (0, 0)
         let held = holds.current
@@ -93,16 +99,16 @@ final class QueryEntries: Sendable {
             SELECT key, used, bytes, EXISTS (SELECT 1 FROM action_notes WHERE subject = key AND mutation IS NOT NULL)
             FROM cache_queries WHERE NOT pinned ORDER BY used
             """
-        try tables.db.scan(oldestFirst) { row in
+        try transaction.db.scan(oldestFirst) { row in
             guard count > limits.maxCount || bytes > limits.maxBytes || row.int64(1) < cutoff else { return false }
             guard held[row.string(0)] == nil, !row.bool(3) else { return true }
             doomed.append(row.string(0))
             (count, bytes) = (count - 1, bytes - row.int64(2))
             return true
         }
-        for key in doomed { try remove(key, tables) }
-        try EffectTable(tables).forgetDelivered(where: "delivered * 1e6 < ?", [.integer(cutoff)])
-        tables.noteCacheChange()
+        for key in doomed { try remove(key, transaction) }
+        try EffectTable(transaction).forgetDelivered(where: "delivered * 1e6 < ?", [.integer(cutoff)])
+        transaction.noteCacheChange()
     }
 
     private func use(_ snapshot: QuerySnapshot) -> QuerySnapshot {
@@ -111,9 +117,9 @@ final class QueryEntries: Sendable {
         return snapshot
     }
 
-    private func remove(_ key: String, _ tables: Tables) throws {
-        try tables.db.run("DELETE FROM cache_queries WHERE key = ?", [.text(key)])
-        try tables.db.run("DELETE FROM action_notes WHERE subject = ? AND mutation IS NULL", [.text(key)])
+    private func remove(_ key: String, _ transaction: StoreTransaction) throws {
+        try transaction.db.run("DELETE FROM cache_queries WHERE key = ?", [.text(key)])
+        try transaction.db.run("DELETE FROM action_notes WHERE subject = ? AND mutation IS NULL", [.text(key)])
     }
 
     /// Every part starts with a printable ASCII character.

@@ -5,9 +5,11 @@ extension QueryFetcher {
     /// How many answers are dropped for being older than a change, before the fetch stops racing the changes.
     private static let maxSuperseded = 3
 
-    func run(_ call: QueryCall, alarm: Alarm, pausedAt: Int?) async {
+    func run(_ call: QueryCall, waker: TaskWaker, pausedAt: Int?) async {
         var pausedAt = pausedAt
-        var (failures, superseded) = (0, 0)
+        var backoff = Backoff()
+        var racing = Backoff()
+        var superseded = 0
         var lastError: (any Error)?
         while !Task.isCancelled {
             let resumption = resumptions.current
@@ -22,7 +24,7 @@ extension QueryFetcher {
                 return goes
             }
             guard goes else {
-                guard await rest(call.key, alarm, until: nil, after: lastError) else { return }
+                guard await rest(call.key, waker, until: nil, after: lastError) else { return }
                 continue
             }
             pausedAt = nil
@@ -30,15 +32,15 @@ extension QueryFetcher {
                 guard let setback = try await attempt(call) else { return }
                 guard case .failed(let error) = setback else {
                     superseded += 1
-                    guard try await goesOn(call, alarm, superseded: superseded) else { return }
+                    guard try await goesOn(call, waker, superseded: superseded, backoff: &racing) else { return }
                     continue
                 }
                 lastError = error
                 if self.isPaused(call) { continue }
-                failures += 1
-                change(call.key) { $0.progress.failures = failures }
-                guard failures <= call.retries, let delay = delay(after: error, failures: failures) else { throw error }
-                guard await rest(call.key, alarm, until: database.clock.uptime + delay, after: error) else { return }
+                backoff.fail(asked: (error as? BackendError)?.retryAfter, under: database.storeOptions)
+                change(call.key) { $0.progress.failures = backoff.failures }
+                guard backoff.failures <= call.retries, isWorthRetrying(error) else { throw error }
+                guard await rest(call.key, waker, until: backoff.until, after: error) else { return }
             } catch {
                 return finish(call.key, .failure(error))
             }
@@ -60,13 +62,13 @@ extension QueryFetcher {
         let value: QueryCall.Fetched
         do { value = try await call.load(start) } catch { return .failed(error) }
         let json = try entries.encode(value)
-        let isStored = try await database.write { [self] tables in
+        let isStored = try await database.write { [self] transaction in
             guard slots.withValue({ $0[call.key]?.flight?.isSuperseded }) == false else { return false }
             slots.withValue { $0[call.key]?.flight?.hasLanded = true }
             if call.extends, call.isHit(start) {
-                try entries.extend(start.key, to: json, tables)
+                try entries.extend(start.key, to: json, transaction)
             } else {
-                try entries.replace(start, with: json, tables)
+                try entries.replace(start, with: json, transaction)
             }
             return true
         }
@@ -78,7 +80,9 @@ extension QueryFetcher {
     }
 
     /// A value that keeps being set is as fresh as a fetch would make it. One that keeps being invalidated waits.
-    private func goesOn(_ call: QueryCall, _ alarm: Alarm, superseded: Int) async throws -> Bool {
+    private func goesOn(_ call: QueryCall, _ waker: TaskWaker, superseded: Int, backoff: inout Backoff) async throws
+        -> Bool
+    {
         guard superseded >= Self.maxSuperseded else { return true }
         let snapshot = try await entries.read(call.key)
         if !call.extends, !snapshot.isInvalidated, call.isHit(snapshot) {
@@ -86,13 +90,12 @@ extension QueryFetcher {
             refreshObserved(.invalidated, key: call.key)
             return false
         }
-        let options = database.storeOptions
-        let delay = options.retry.delay(failures: superseded - Self.maxSuperseded + 1, random: options.random)
-        return await rest(call.key, alarm, until: database.clock.uptime + delay, after: nil)
+        backoff.fail(under: database.storeOptions)
+        return await rest(call.key, waker, until: backoff.until, after: nil)
     }
 
     /// Waits out a backoff, or with no deadline, for the network. Returns false if nobody wants the fetch any more.
-    private func rest(_ key: QueryKey, _ alarm: Alarm, until deadline: Duration?, after error: (any Error)?) async
+    private func rest(_ key: QueryKey, _ waker: TaskWaker, until deadline: Duration?, after error: (any Error)?) async
         -> Bool
     {
         func keepsGoing(_ slot: inout Slot) -> Bool {
@@ -113,17 +116,13 @@ extension QueryFetcher {
             return (keepsGoing(&slot), isForced)
         }
         guard isWanted else { return false }
-        if !isForced { await alarm.wait(until: deadline, on: database.clock) }
+        if !isForced { await waker.wait(until: deadline, on: database.clock) }
         return change(key, keepsGoing)
     }
 
-    /// Nil for an error that another attempt would only repeat.
-    private func delay(after error: any Error, failures: Int) -> Duration? {
-        let backend = error as? BackendError
-        guard backend?.kind != .needsSignIn, (error as? MailboatError)?.code != .needsSignIn, !(error is DecodingError)
-        else { return nil }
-        let options = database.storeOptions
-        let asked = min(backend?.retryAfter ?? .zero, .seconds(86_400))
-        return max(options.retry.delay(failures: failures, random: options.random), asked)
+    /// Another attempt would only repeat some errors.
+    private func isWorthRetrying(_ error: any Error) -> Bool {
+        (error as? BackendError)?.kind != .needsSignIn && (error as? MailboatError)?.code != .needsSignIn
+            && !(error is DecodingError)
     }
 }

@@ -15,7 +15,7 @@ final class QueryFetcher: Sendable {
 
     struct Flight {
         let call: QueryCall
-        let alarm = Alarm()
+        let waker = TaskWaker()
         var waiters: [(promise: Promise<Void>, waitsOffline: Bool)] = []
         /// Someone asked outright, so the next attempt is made whatever the host says.
         var isForced = false
@@ -29,7 +29,7 @@ final class QueryFetcher: Sendable {
     struct Slot {
         var progress = Progress()
         var flight: Flight?
-        var observers: [(alarm: Alarm, call: QueryCall)] = []
+        var observers: [(waker: TaskWaker, call: QueryCall)] = []
     }
 
     let database: CacheDatabase
@@ -52,18 +52,18 @@ final class QueryFetcher: Sendable {
 
     // MARK: Observers
 
-    func addObserver(_ alarm: Alarm, of call: QueryCall) {
+    func addObserver(_ waker: TaskWaker, of call: QueryCall) {
         entries.hold(call.key)
-        change(call.key) { $0.observers.append((alarm, call)) }
+        change(call.key) { $0.observers.append((waker, call)) }
     }
 
-    func removeObserver(_ alarm: Alarm, of key: QueryKey) {
+    func removeObserver(_ waker: TaskWaker, of key: QueryKey) {
         entries.release(key)
-        leave(key) { $0.observers.removeAll { $0.alarm === alarm } }
+        leave(key) { $0.observers.removeAll { $0.waker === waker } }
     }
 
     func wakeObservers() {
-        for observer in slots.withValue({ $0.values.flatMap(\.observers) }) { observer.alarm.ring() }
+        for observer in slots.withValue({ $0.values.flatMap(\.observers) }) { observer.waker.wake() }
     }
 
     /// Fetches the observed queries that need it.
@@ -123,7 +123,7 @@ final class QueryFetcher: Sendable {
 
     func resumePaused() {
         resumptions.withValue { $0 += 1 }
-        for flight in slots.withValue({ $0.values.compactMap(\.flight) }) { flight.alarm.ring() }
+        for flight in slots.withValue({ $0.values.compactMap(\.flight) }) { flight.waker.wake() }
     }
 
     func stop() {
@@ -146,12 +146,12 @@ final class QueryFetcher: Sendable {
             slot.flight = flight
             return (isNew, flight)
         }
-        if isForced, flight.isResting { flight.alarm.ring() }
+        if isForced, flight.isResting { flight.waker.wake() }
         if isNew {
             entries.hold(call.key)
             tasks.start { [self] in
                 defer { entries.release(call.key) }
-                await run(call, alarm: flight.alarm, pausedAt: isPaused ? resumption : nil)
+                await run(call, waker: flight.waker, pausedAt: isPaused ? resumption : nil)
             }
         }
         if database.isStopped { finish(call.key, .failure(Database.closed)) }
@@ -164,7 +164,7 @@ final class QueryFetcher: Sendable {
             remove(&slot)
             return slot.observers.isEmpty && slot.flight?.waiters.isEmpty == true ? slot.flight : nil
         }
-        if let unwanted, unwanted.isResting { unwanted.alarm.ring() }
+        if let unwanted, unwanted.isResting { unwanted.waker.wake() }
     }
 
     func finish(_ key: QueryKey, _ result: Result<Void, any Error>) {
@@ -191,7 +191,7 @@ final class QueryFetcher: Sendable {
             slots[key] = slot.flight == nil && slot.observers.isEmpty ? nil : slot
             return (result, slot.observers)
         }
-        for observer in observers { observer.alarm.ring() }
+        for observer in observers { observer.waker.wake() }
         return result
     }
 }

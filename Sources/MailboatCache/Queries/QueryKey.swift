@@ -41,17 +41,17 @@ public struct QueryKey: Hashable, Sendable, ExpressibleByArrayLiteral, CustomStr
     func starts(with prefix: QueryKey) -> Bool { text.utf8.starts(with: prefix.text.utf8) }
 
     /// The key with the ids that the server has assigned.
-    func resolved(in tables: Tables) throws -> QueryKey {
+    func resolved(in transaction: StoreTransaction) throws -> QueryKey {
         guard parts.contains(where: { Self.reference(in: $0) != nil }) else { return self }
         return QueryKey(
             json: try parts.map { part in
                 guard let (id, collection) = Self.reference(in: part) else { return part }
-                return ["$id": try tables.currentID(id, in: collection), "$in": .string(collection)]
+                return ["$id": try transaction.currentID(id, in: collection), "$in": .string(collection)]
             })
     }
 
-    func isProvisional(in tables: Tables) throws -> Bool {
-        try parts.compactMap(Self.reference).contains { try tables.isProvisional($0.id, in: $0.collection) }
+    func isProvisional(in transaction: StoreTransaction) throws -> Bool {
+        try parts.compactMap(Self.reference).contains { try transaction.isProvisional($0.id, in: $0.collection) }
     }
 
     private static func reference(in part: JSONValue) -> (id: JSONValue, collection: String)? {

@@ -30,18 +30,18 @@ struct QuerySnapshot: Hashable, Sendable {
 
     init(empty key: QueryKey) { self.key = key }
 
-    init(_ given: QueryKey, in tables: Tables) throws {
-        key = try given.resolved(in: tables)
-        isProvisional = try given.isProvisional(in: tables)
-        if try CacheFormat.isCurrent(tables) {
-            entry = try tables.db.first(
+    init(_ given: QueryKey, in transaction: StoreTransaction) throws {
+        key = try given.resolved(in: transaction)
+        isProvisional = try given.isProvisional(in: transaction)
+        if try CacheFormat.isCurrent(transaction) {
+            entry = try transaction.db.first(
                 "SELECT value, updated, invalidated FROM cache_queries WHERE key = ?", [.text(key.text)]
             ) { Entry(json: $0.bytes(0), updated: $0.int64(1), isInvalidated: $0.bool(2)) }
         }
-        for stored in try ActionNotes(tables).notes(on: key.text) {
+        for stored in try ActionNotes(transaction).notes(on: key.text) {
             let queued = try QueryEffect(stored.note)
-            guard try QueryKey(json: queued.key).resolved(in: tables) == key else { continue }
-            var effect = try queued.resolved(in: tables)
+            guard try QueryKey(json: queued.key).resolved(in: transaction) == key else { continue }
+            var effect = try queued.resolved(in: transaction)
             let mayHaveTwins = stored.isInDoubt || (stored.isDelivered && effect == queued)
             if !mayHaveTwins { effect.twins = nil }
             overlays.append(

@@ -50,7 +50,7 @@ public struct QueryUpdates<Value: Codable & Sendable>: AsyncSequence, Sendable {
                     shown = presenter.digest
                     return state
                 }
-                await observer.alarm.wait(until: presenter.staleAt, on: cache.database.clock)
+                await observer.waker.wait(until: presenter.staleAt, on: cache.database.clock)
             }
             self.observer = nil
             return nil
@@ -58,16 +58,16 @@ public struct QueryUpdates<Value: Codable & Sendable>: AsyncSequence, Sendable {
     }
 
     private final class Observer: Sendable {
-        let alarm = Alarm()
+        let waker = TaskWaker()
         private let key: QueryKey
         private let fetcher: QueryFetcher
 
         init(_ call: QueryCall, in cache: QueryCache) {
             key = call.key
             fetcher = cache.fetcher
-            fetcher.addObserver(alarm, of: call)
+            fetcher.addObserver(waker, of: call)
         }
 
-        deinit { fetcher.removeObserver(alarm, of: key) }
+        deinit { fetcher.removeObserver(waker, of: key) }
     }
 }

@@ -11,9 +11,9 @@ final class CacheDatabase: Sendable {
     let options: CacheOptions
     let clock: any SyncClock
     /// Rung when what is available offline may have changed.
-    let availability = Bell()
+    let availability = Broadcaster<Void>()
     /// Rung when a download for offline use may have moved on.
-    let progress = Bell()
+    let progress = Broadcaster<Void>()
     private let problem: Result<Void, any Error>
     private let state = Locked((hasTables: false, isStopped: false, lastStamp: Int64.zero))
 
@@ -40,16 +40,16 @@ final class CacheDatabase: Sendable {
 
     func stop() {
         state.withValue { $0.isStopped = true }
-        availability.ring()
-        progress.ring()
+        availability.send(())
+        progress.send(())
     }
 
     /// Nil if nothing was ever cached. The tables are made by the first write, so that a read never waits for one.
-    func read<Value: Sendable>(_ body: @escaping @Sendable (Tables) throws -> Value?) async throws -> Value? {
+    func read<Value: Sendable>(_ body: @escaping @Sendable (StoreTransaction) throws -> Value?) async throws -> Value? {
         try await core.read { try self.hasTables($0) ? body($0) : nil }
     }
 
-    func readNow<Value>(_ body: (Tables) throws -> Value?) throws -> Value? {
+    func readNow<Value>(_ body: (StoreTransaction) throws -> Value?) throws -> Value? {
         try core.readNow { try hasTables($0) ? body($0) : nil }
     }
 
@@ -60,11 +60,11 @@ final class CacheDatabase: Sendable {
     }
 
     @discardableResult
-    func write<Value: Sendable>(_ body: @escaping @Sendable (Tables) throws -> Value) async throws -> Value {
+    func write<Value: Sendable>(_ body: @escaping @Sendable (StoreTransaction) throws -> Value) async throws -> Value {
         try await core.write { try body(self.prepared($0)) }
     }
 
-    func writeNow<Value>(_ body: (Tables) throws -> Value) throws -> Value {
+    func writeNow<Value>(_ body: (StoreTransaction) throws -> Value) throws -> Value {
         try core.writeNow { try body(prepared($0)) }
     }
 
@@ -80,17 +80,17 @@ final class CacheDatabase: Sendable {
         }
     }
 
-    func hasTables(_ tables: Tables) throws -> Bool {
+    func hasTables(_ transaction: StoreTransaction) throws -> Bool {
         if state.withValue({ $0.hasTables }) { return true }
         try problem.get()
-        guard try CacheFormat.isCurrent(tables) else { return false }
+        guard try CacheFormat.isCurrent(transaction) else { return false }
         state.withValue { $0.hasTables = true }
         return true
     }
 
-    private func prepared(_ tables: Tables) throws -> Tables {
-        if try !hasTables(tables) { try CacheFormat.migrate(tables) }
-        return tables
+    private func prepared(_ transaction: StoreTransaction) throws -> StoreTransaction {
+        if try !hasTables(transaction) { try CacheFormat.migrate(transaction) }
+        return transaction
     }
 }
 

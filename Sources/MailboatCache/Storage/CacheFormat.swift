@@ -47,9 +47,9 @@ enum CacheFormat {
         """
     ]
 
-    static func isCurrent(_ tables: Tables) throws -> Bool {
-        try tables.cacheVersion(knowing: steps.count) == steps.count
+    static func isCurrent(_ transaction: StoreTransaction) throws -> Bool {
+        try transaction.cacheVersion(knowing: steps.count) == steps.count
     }
 
-    static func migrate(_ tables: Tables) throws { try tables.migrateCache(steps) }
+    static func migrate(_ transaction: StoreTransaction) throws { try transaction.migrateCache(steps) }
 }

@@ -23,10 +23,10 @@ extension Pin {
 struct PinTable {
     static let app: Int64 = 0
 
-    private let tables: Tables
-    private var db: Connection { tables.db }
+    private let transaction: StoreTransaction
+    private var db: Connection { transaction.db }
 
-    init(_ tables: Tables) { self.tables = tables }
+    init(_ transaction: StoreTransaction) { self.transaction = transaction }
 
     func isPinned(_ pin: Pin) throws -> Bool {
         try db.exists("SELECT 1 FROM cache_pins WHERE kind = ? AND key = ?", pin.sql)
@@ -48,7 +48,7 @@ struct PinTable {
     func remove(_ pin: Pin, owner: Int64) throws {
         try db.run("DELETE FROM cache_pins WHERE kind = ? AND key = ? AND owner = ?", pin.sql + [.integer(owner)])
         guard try !isPinned(pin) else { return }
-        try pin.kind == .scope ? KeptScopes(tables).release(pin.scope) : mark(pin, pinned: false)
+        try pin.kind == .scope ? KeptScopes(transaction).release(pin.scope) : mark(pin, pinned: false)
     }
 
     /// Removes the app's own pins.

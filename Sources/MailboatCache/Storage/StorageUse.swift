@@ -20,13 +20,15 @@ public struct StorageUse: Hashable, Sendable {
     /// All kinds together.
     public var total: Int64 { records + unsent + drafts + queries + media }
 
-    init(_ tables: Tables, in database: CacheDatabase) throws {
-        let counts = try tables.byteCounts()
+    init(_ transaction: StoreTransaction, in database: CacheDatabase) throws {
+        let counts = try transaction.byteCounts()
         (records, drafts) = (counts.records, counts.drafts)
         unsent = try counts.writes + Self.size(ofFilesIn: database.core.folder.files)
-        guard try database.hasTables(tables) else { return }
+        guard try database.hasTables(transaction) else { return }
         func sums(in table: String) throws -> (all: Int64, pinned: Int64) {
-            try tables.db.first("SELECT sum(bytes), sum(bytes * pinned) FROM \(table)") { ($0.int64(0), $0.int64(1)) }
+            try transaction.db.first("SELECT sum(bytes), sum(bytes * pinned) FROM \(table)") {
+                ($0.int64(0), $0.int64(1))
+            }
                 ?? (0, 0)
         }
         let cached = try sums(in: "cache_queries")

@@ -32,15 +32,15 @@ final class UseLog: Sendable {
         if state.withValue({ !$0.uses.isEmpty }) { try await database.write { try self.save($0) } }
     }
 
-    func save(_ tables: Tables) throws {
+    func save(_ transaction: StoreTransaction) throws {
         let uses = state.withValue { state in
             defer { (state.uses, state.isSaveDue) = ([:], false) }
             return state.uses
         }
         let (update, now) = ("UPDATE \(table) SET used = ?1 WHERE key = ?2 AND used < ?1", database.now)
-        for (key, stamp) in uses { try tables.db.run(update, [.integer(stamp), .text(key)]) }
+        for (key, stamp) in uses { try transaction.db.run(update, [.integer(stamp), .text(key)]) }
         // What was used while the clock was set ahead would otherwise outlast everything that comes after it.
-        try tables.db.run(
+        try transaction.db.run(
             "UPDATE \(table) SET used = ? WHERE NOT pinned AND used > ?",
             [.integer(now), .integer(now + CacheDatabase.maxStampLead)])
     }

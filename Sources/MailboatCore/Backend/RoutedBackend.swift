@@ -11,7 +11,7 @@ public struct RoutedBackend: SyncBackend {
     private let main: any SyncBackend
     private let routes: [String: any SyncBackend]
     /// Rung by a ``WakeSignal``.
-    var alarm: Alarm?
+    var waker: TaskWaker?
 
     /// Creates a backend. `routes` has a backend for each name of a collection or an action that is not `main`'s.
     public init(_ main: any SyncBackend, routes: [String: any SyncBackend]) {
@@ -85,14 +85,14 @@ public struct RoutedBackend: SyncBackend {
     /// The smallest of the backends'.
     public var maxBatchBytes: Int { all.map(\.maxBatchBytes).min() ?? main.maxBatchBytes }
     /// Whether any backend does.
-    public var announcesChanges: Bool { alarm != nil || all.contains { $0.announcesChanges } }
+    public var announcesChanges: Bool { waker != nil || all.contains { $0.announcesChanges } }
 
     /// Returns when any backend announces a change.
     public func waitForChanges() async throws {
         guard announcesChanges else { return try await main.waitForChanges() }
         try await withThrowingTaskGroup(of: Void.self) { group in
             for backend in all where backend.announcesChanges { group.addTask { try await backend.waitForChanges() } }
-            if let alarm { group.addTask { await alarm.wait() } }
+            if let waker { group.addTask { await waker.wait() } }
             // The pass that follows pulls from all of them, so what the others would have said is not lost.
             defer { group.cancelAll() }
             try await group.next()

@@ -8,7 +8,7 @@
 /// Send one too whenever the socket connects, for what happened while it was down.
 public final class WakeSignal: Sendable {
     private struct Listener {
-        weak var alarm: Alarm?
+        weak var waker: TaskWaker?
     }
 
     private let listeners = Locked<[Listener]>([])
@@ -19,13 +19,13 @@ public final class WakeSignal: Sendable {
     /// Starts a pass, or one more after the pass that is running. A burst of signals counts as one, and unlike
     /// ``OfflineStore/syncSoon()`` it waits out a backoff, so a busy socket cannot hammer a server that is failing.
     public func send() {
-        for alarm in listeners.withValue({ $0.compactMap(\.alarm) }) { alarm.ring() }
+        for waker in listeners.withValue({ $0.compactMap(\.waker) }) { waker.wake() }
     }
 
-    fileprivate func makeAlarm() -> Alarm {
-        let alarm = Alarm()
-        listeners.withValue { $0 = $0.filter { $0.alarm != nil } + [Listener(alarm: alarm)] }
-        return alarm
+    fileprivate func makeWaker() -> TaskWaker {
+        let waker = TaskWaker()
+        listeners.withValue { $0 = $0.filter { $0.waker != nil } + [Listener(waker: waker)] }
+        return waker
     }
 }
 
@@ -33,7 +33,7 @@ extension SyncBackend {
     /// This backend, announcing changes also when `signal` is sent. Give the result to one store only.
     public func woken(by signal: WakeSignal) -> any SyncBackend {
         var backend = RoutedBackend(self, routes: [:])
-        backend.alarm = signal.makeAlarm()
+        backend.waker = signal.makeWaker()
         return backend
     }
 }

@@ -27,3 +27,39 @@ public struct ConflictPolicy<Record: Sendable>: Sendable {
         ConflictPolicy(kind: .custom, decide: decide)
     }
 }
+
+/// How to settle a conflict.
+public struct ConflictResolution<Record: Sendable>: Sendable {
+    let choice: Resolution
+    var record: Record?
+
+    /// This device's values, or its delete.
+    public static var mine: ConflictResolution { ConflictResolution(choice: .mine) }
+    /// The server's values.
+    public static var theirs: ConflictResolution { ConflictResolution(choice: .theirs) }
+    /// Texts and lists joined, and otherwise this device's values. A deleted record is kept.
+    public static var both: ConflictResolution { ConflictResolution(choice: .both) }
+    /// Leave it for the user.
+    public static var ask: ConflictResolution { ConflictResolution(choice: .ask) }
+
+    /// A record of your own making.
+    public static func value(_ record: Record) -> ConflictResolution {
+        ConflictResolution(choice: .mine, record: record)
+    }
+}
+
+/// Two versions of one record.
+public struct RecordConflict<Record: Sendable>: Sendable {
+    /// The record with the values that this device saw before its change, or nil if both sides made the record.
+    public let base: Record?
+    /// The record if this device wins, or nil if this device deleted it.
+    public let mine: Record?
+    /// The server's record.
+    public let theirs: Record
+    /// The fields that differ. All others are already merged.
+    public var fields: [FieldConflict] { raw.fields }
+
+    let raw: Conflict
+    /// Nil inside a custom policy.
+    var write: Int64?
+}

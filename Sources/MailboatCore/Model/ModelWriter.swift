@@ -4,9 +4,9 @@ struct ModelWriter<Record: Codable & Sendable> {
     private var writer: RecordWriter
     private var diff: ModelDiff { ModelDiff(schema: type.schema) }
 
-    init(_ tables: Tables, _ type: RecordType<Record>, references: [String: String]? = nil) throws {
+    init(_ transaction: StoreTransaction, _ type: RecordType<Record>, references: [String: String]? = nil) throws {
         self.type = type
-        writer = try RecordWriter(tables, collection: type.schema.name)
+        writer = try RecordWriter(transaction, collection: type.schema.name)
         writer.references = references
     }
 

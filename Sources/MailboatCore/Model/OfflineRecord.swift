@@ -16,3 +16,6 @@ public protocol OfflineRecord: Codable, Sendable, Identifiable where ID: RecordI
 extension OfflineRecord {
     static func declaration() throws -> Declaration { try schema.type.declaration() }
 }
+
+/// A value nested in a record or an action. It keeps the type off the main actor where that is the default.
+public protocol OfflineValue: Codable, Sendable {}

@@ -24,8 +24,8 @@ extension OfflineStore {
 
     /// Returns once waiting writes have had their turn, or at once if this store would not send them by itself.
     package func drainOutbox() async throws {
-        guard canSync, database.options.syncsAutomatically, try await database.read({ try $0.outbox.count() }) > 0
+        guard canSync, database.options.syncsAutomatically, try await database.read({ try $0.writes.count() }) > 0
         else { return }
-        _ = try await sync(PassRequest(listsAll: false, ignoresBackoff: false))
+        _ = try await untyped.sync(PassRequest(listsAll: false, ignoresBackoff: false))
     }
 }

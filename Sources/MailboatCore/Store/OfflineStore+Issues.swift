@@ -1,26 +1,14 @@
 extension OfflineStore {
     /// The writes that are waiting, in the order that they will go.
-    public func pendingWrites() async throws -> [PendingWrite] {
-        try await database.read { tables in
-            var writes: [PendingWrite] = []
-            try tables.forEachPendingWrite { writes.append($0) }
-            return writes
-        }
-    }
+    public func pendingWrites() async throws -> [PendingWrite] { try await untyped.fetch { try $0.pendingWrites() } }
 
     /// The writes that were not delivered, conflicts among them.
-    public func issues() async throws -> [SyncIssue] {
-        try await database.read { tables in
-            var issues: [SyncIssue] = []
-            try tables.forEachIssue { issues.append($0) }
-            return issues
-        }
-    }
+    public func issues() async throws -> [SyncIssue] { try await untyped.fetch { try $0.issues() } }
 
     /// Queues an issue's write again under a new id, with the writes that depend on it. If its record is gone, this makes
     /// it again. For a write that is still pending, it forgets the failures so far.
     public func retry(_ id: WriteID) async throws {
-        try await database.write { try IssueRemedies($0).retry(id.rawValue) }
+        try await untyped.commit { try $0.retry(id) }
         syncSoon()
     }
 
@@ -30,8 +18,8 @@ extension OfflineStore {
     public func amend<Record: OfflineRecord>(
         _ id: WriteID, as type: Record.Type, _ edit: @escaping @Sendable (inout Record) throws -> Void
     ) async throws {
-        try await database.write { tables in
-            let (remedies, type) = (IssueRemedies(tables), Record.schema.type)
+        try await database.write { transaction in
+            let (remedies, type) = (IssueRemedies(transaction), Record.schema.type)
             let issue = try remedies.issue(id.rawValue)
             guard let change = issue.body.change, change.collection == type.schema.name, change.kind != .delete else {
                 throw MailboatError(
@@ -45,8 +33,8 @@ extension OfflineStore {
     /// Replaces the action in an issue, and retries it.
     @discardableResult
     public func amend(_ id: WriteID, with action: some OfflineAction) async throws -> ActionHandle {
-        let new = try await database.write { tables in
-            try IssueRemedies(tables).replaceAction(id.rawValue, with: action.call(), makeEffects: action.apply)
+        let new = try await database.write { transaction in
+            try IssueRemedies(transaction).replaceAction(id.rawValue, with: action.call(), makeEffects: action.apply)
         }
         return ActionHandle(id: WriteID(rawValue: new), database: database)
     }
@@ -55,7 +43,7 @@ extension OfflineStore {
     ///
     /// A write that is in doubt may have been applied all the same.
     public func discard(_ id: WriteID) async throws {
-        try await database.write { try IssueRemedies($0).discard(id.rawValue) }
+        try await untyped.commit { try $0.discard(id) }
     }
 
     /// The conflicts on records of a type that wait to be resolved.
@@ -74,17 +62,12 @@ extension OfflineStore {
 
     /// Settles a conflict without its record's type, as a screen for all collections does.
     public func resolve(_ issue: SyncIssue, as resolution: ConflictResolution<Never>) async throws {
-        guard let conflict = issue.conflict else {
-            throw MailboatError(.invalidState, "Issue \(issue.id) is not a conflict.")
-        }
-        try await database.write {
-            try IssueRemedies($0).resolve(issue.id.rawValue, shown: conflict.theirs, by: resolution.choice)
-        }
+        try await untyped.commit { try $0.resolve(issue, by: resolution.choice) }
     }
 
     /// The server's values that this device's writes replaced after a conflict: the last 1,000, newest first.
     public func overwrittenValues() async throws -> [OverwrittenValues] {
-        try await database.read { try $0.overwrittenValues() }
+        try await untyped.fetch { try $0.overwrittenValues() }
     }
 
     /// The records that the app's types cannot decode, and that queries therefore leave out.

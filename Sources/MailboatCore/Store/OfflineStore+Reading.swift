@@ -64,10 +64,12 @@ extension OfflineStore {
         LiveResults(database: database) { [database] in try Self.lend($0, of: database, to: body) }
     }
 
-    private static func lend<Value>(_ tables: Tables, of database: Database, to body: (StoreReader) throws -> Value)
+    private static func lend<Value>(
+        _ transaction: StoreTransaction, of database: Database, to body: (StoreReader) throws -> Value
+    )
         throws -> Value
     {
-        let reader = StoreReader(tables, in: database)
+        let reader = StoreReader(transaction, in: database)
         return try reader.lending { try body(reader) }
     }
 }

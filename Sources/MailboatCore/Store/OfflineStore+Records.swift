@@ -59,9 +59,9 @@ extension OfflineStore {
     public func write<Value: Sendable>(_ body: @escaping @Sendable (StoreWriter) throws -> Value) async throws
         -> Value
     {
-        try await database.write { [database] tables in
-            let transaction = StoreWriter(tables, in: database)
-            return try transaction.lending { try body(transaction) }
+        try await database.write { [database] transaction in
+            let writer = StoreWriter(transaction, in: database)
+            return try writer.lending { try body(writer) }
         }
     }
 

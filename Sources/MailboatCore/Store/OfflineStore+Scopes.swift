@@ -2,15 +2,15 @@ extension OfflineStore {
     /// Keeps a part of a collection on this device, from the next pass on. It stays subscribed across launches.
     public func subscribe<Record>(_ scope: SyncScope<Record>) async throws {
         guard !scope.name.isEmpty else { throw MailboatError(.invalidConfiguration, "A scope needs a name.") }
-        try await subscribe(scope.stored, priority: scope.priority, feed: scope.kind.feed)
+        try await untyped.subscribe(scope.stored, priority: scope.priority, feed: scope.kind.feed)
     }
 
     /// Stops pulling a scope. With `evict`, its records leave the device, except those with unsent work, local-only
     /// values or another scope. A scope that the planner keeps for offline use stays until the planner releases it.
     public func unsubscribe<Record>(_ scope: SyncScope<Record>, evict: Bool = false) async throws {
-        try await database.write { tables in
-            guard try !KeptScopes(tables).noteApp(wants: scope.stored, false) else { return }
-            try tables.scopes.unsubscribe(scope.stored, evicting: evict)
+        try await database.write { transaction in
+            guard try !KeptScopes(transaction).noteApp(wants: scope.stored, false) else { return }
+            try transaction.subscriptions.unsubscribe(scope.stored, evicting: evict)
         }
     }
 
@@ -55,15 +55,7 @@ extension OfflineStore {
     /// records fresh. Those with unsent work, an issue or local-only values stay.
     @discardableResult
     public func evictUnheld<Record: OfflineRecord>(_ type: Record.Type) async throws -> Int {
-        try await database.write { try $0.evictUnheldRecords(in: Record.schema.name) }
-    }
-
-    package func subscribe(_ scope: ScopeName, priority: Int, feed: FeedOptions? = nil) async throws {
-        try await database.write { tables in
-            if try tables.scopes.scope(scope) == nil { try tables.outbox.wakeSender() }
-            try tables.scopes.subscribe(scope, priority: priority, feed: feed)
-            try KeptScopes(tables).noteApp(wants: scope, true)
-        }
+        try await untyped.commit { try $0.evictUnheldRecords(in: Record.schema.name) }
     }
 
     /// Pulls a scope that the cache keeps, without making it the app's.
@@ -72,26 +64,16 @@ extension OfflineStore {
     }
 
     private func subscribeIfNew<Record>(_ scope: SyncScope<Record>) async throws {
-        try await database.write { tables in
-            try tables.subscribeIfNew(scope)
-            try KeptScopes(tables).noteApp(wants: scope.stored, true)
+        try await database.write { transaction in
+            try transaction.subscribeIfNew(scope)
+            try KeptScopes(transaction).noteApp(wants: scope.stored, true)
         }
     }
 
     private func load<Record>(_ part: ScopeLoad.Part, of scope: ScopeName) async throws -> ScopeStatus<Record> {
         var request = PassRequest()
         request.load = ScopeLoad(scope: scope, part: part)
-        if let failure = try await sync(request).failures.first { throw failure }
+        if let failure = try await untyped.sync(request).failures.first { throw failure }
         return try await database.read { try ScopeStatus(scope, in: $0) }
-    }
-}
-
-extension Tables {
-    /// Wakes no pass, since the load that follows fetches the scope.
-    func subscribeIfNew<Record>(_ scope: SyncScope<Record>) throws {
-        guard !scope.name.isEmpty else { throw MailboatError(.invalidConfiguration, "A scope needs a name.") }
-        let known = try scopes.scope(scope.stored)
-        guard known == nil || known?.progress.feed?.options != scope.kind.feed else { return }
-        try scopes.subscribe(scope.stored, priority: scope.priority, feed: scope.kind.feed)
     }
 }

@@ -8,12 +8,11 @@ import Foundation
 /// Reads and writes never wait for the network. A write that a call returned from is never lost: it is delivered, still
 /// waiting, or listed in ``issues()`` with the reason. Syncing runs by itself for as long as the app holds the store.
 public final class OfflineStore: Sendable {
-    package let database: Database
-    let scheduler: SyncScheduler?
-    private let subscription: ChangeHub.Subscription?
-    private let hostSubscription: (any AnyObject & Sendable)?
+    package let untyped: UntypedStore
     let cacheSlot = Locked(CacheSlot())
-    private let task: Task<Void, Never>?
+
+    package var database: Database { untyped.database }
+    var scheduler: SyncScheduler? { untyped.scheduler }
 
     /// Opens an account's store, creating it if need be. It is quick and synchronous, so it suits `App.init`.
     ///
@@ -38,49 +37,36 @@ public final class OfflineStore: Sendable {
         options: StoreOptions
     ) throws {
         try self.init(
-            folder: StoreFolder(in: folder, account: account), account: account,
-            declarations: records.map { try $0.declaration() }, backend: backend, options: options)
+            folder: StoreFolder(in: folder, account: account), account: account, records: records, backend: backend,
+            options: options)
     }
 
-    /// Opens a store without Swift types. Without a backend it does not sync.
     package convenience init(
-        folder: StoreFolder, account: String?, declarations: [Declaration], backend: (any SyncBackend)?,
+        folder: StoreFolder, account: String?, records: [any OfflineRecord.Type], backend: (any SyncBackend)?,
         options: StoreOptions
     ) throws {
-        try options.validate()
-        let database = try StoreOpener(folder: folder, account: account, declarations: declarations, options: options)
-            .open()
-        if backend != nil, options.startsScheduler, options.syncsAutomatically { try database.watchOtherProcesses() }
-        self.init(database, backend: backend)
+        let declarations = try records.map { try $0.declaration() }
+        self.init(
+            try UntypedStore(
+                folder: folder, account: account, declarations: declarations, backend: backend, options: options))
     }
 
-    init(_ database: Database, backend: (any SyncBackend)?) {
-        let options = database.options
-        let scheduler = backend.map { SyncScheduler(database: database, backend: $0) }
-        let runs = scheduler != nil && options.startsScheduler
-        self.database = database
-        self.scheduler = scheduler
-        subscription = scheduler?.subscribe()
-        hostSubscription = options.host?.listen { scheduler?.handle($0) }
-        task = runs ? Task.detached(priority: .utility) { await scheduler?.run() } : nil
-        if let type = options.cacheSetup?.type { _ = cache(type) }
+    init(_ untyped: UntypedStore) {
+        self.untyped = untyped
+        if let type = database.options.cacheSetup?.type { _ = cache(type) }
     }
 
-    deinit {
-        task?.cancel()
-        cacheSlot.current.cache?.stop()
-    }
+    deinit { cacheSlot.current.cache?.stop() }
 
     /// Stops syncing and closes the file. Unsent work stays, and goes when the account's store is next opened.
     ///
     /// Call it when the user signs out, before the credentials change: once it returns, nothing more is sent.
     public func close() async throws {
         await database.saveHeldEdits()
-        task?.cancel()
         cacheSlot.current.cache?.stop()
-        await task?.value
+        await untyped.stopSyncing()
         await cacheSlot.current.cache?.flush()
-        try await database.close()
+        try await untyped.close()
     }
 
     /// Closes the store, and removes everything of this account's from the device.

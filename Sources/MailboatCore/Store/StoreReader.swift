@@ -2,13 +2,13 @@ import MailboatSQLite
 
 /// Reads one snapshot of the store. It is valid only inside the closure that it was given to.
 public class StoreReader {
-    private var tables: Tables?
+    private var transaction: StoreTransaction?
     /// After a failure SQLite may have rolled back, so nothing more may run even if the app catches the error.
     private var failure: SQLiteError?
     let database: Database
 
-    init(_ tables: Tables, in database: Database) {
-        self.tables = tables
+    init(_ transaction: StoreTransaction, in database: Database) {
+        self.transaction = transaction
         self.database = database
     }
 
@@ -57,13 +57,13 @@ public class StoreReader {
         try run(type) { try $0.state(of: id.recordID) }
     }
 
-    func using<Value>(_ body: (Tables) throws -> Value) throws -> Value {
-        guard let tables else {
+    func using<Value>(_ body: (StoreTransaction) throws -> Value) throws -> Value {
+        guard let transaction else {
             throw MailboatError(.invalidState, "A transaction was used after its closure returned.")
         }
         if let failure { throw MailboatError(failure) }
         do {
-            return try body(tables)
+            return try body(transaction)
         } catch let error as SQLiteError {
             failure = error
             throw MailboatError(error)
@@ -72,7 +72,7 @@ public class StoreReader {
 
     /// Runs the app's closure, after which this object is of no more use.
     func lending<Value>(_ body: () throws -> Value) throws -> Value {
-        defer { tables = nil }
+        defer { transaction = nil }
         let value = try body()
         if let failure { throw failure }
         return value

@@ -79,25 +79,26 @@ struct SyncPass {
             request.load == nil && pass.link.halt == nil && !pass.isPullIncomplete && !pass.wasPushCutShort
             && (pass.link.hasSucceeded || pass.report.failures.isEmpty)
         guard isComplete || pause != nil else { return }
-        try await database.write { tables in
-            try tables.settings.set(.pause, to: pause)
-            if isComplete { try tables.settings.set(.lastSync, to: tables.options.clock.now) }
-            tables.changes.status = true
+        try await database.write { transaction in
+            try transaction.settings.set(.pause, to: pause)
+            if isComplete { try transaction.settings.set(.lastSync, to: transaction.options.clock.now) }
+            transaction.changes.status = true
         }
     }
 
     /// Cursors and versions belong to one server.
-    private static func meetServer(at endpoint: String?, acceptsRemovals: Bool, _ tables: Tables) throws {
-        let known = try tables.settings.get(.endpoint)
+    private static func meetServer(at endpoint: String?, acceptsRemovals: Bool, _ transaction: StoreTransaction) throws
+    {
+        let known = try transaction.settings.get(.endpoint)
         let hasMoved = endpoint != nil && known != nil && known != endpoint
-        if let endpoint, known != endpoint { try tables.settings.set(.endpoint, to: endpoint) }
-        let isAccepted = try acceptsRemovals && tables.settings.get(.serverReplaced) != nil
+        if let endpoint, known != endpoint { try transaction.settings.set(.endpoint, to: endpoint) }
+        let isAccepted = try acceptsRemovals && transaction.settings.get(.serverReplaced) != nil
         guard hasMoved || isAccepted else { return }
         if isAccepted {
-            try tables.settings.set(.serverReplaced, to: nil)
-            try tables.settings.set(.serverIdentity, to: nil)
+            try transaction.settings.set(.serverReplaced, to: nil)
+            try transaction.settings.set(.serverIdentity, to: nil)
         }
-        try tables.scopes.startOver(distrustingRemovals: hasMoved)
-        for collection in tables.catalog.all { try tables.db.run("UPDATE \(collection.table) SET version = NULL") }
+        try transaction.subscriptions.startOver(distrustingRemovals: hasMoved)
+        for collection in transaction.catalog.all { try transaction.records(collection).forgetVersions() }
     }
 }

@@ -14,7 +14,7 @@ public final class SimulatedNetwork: Sendable {
         var isOnline = true
         var conditions: NetworkConditions
         var random: SeededRandom
-        var script: [(kind: NetworkCall.Kind?, fault: Journey.Fault)] = []
+        var script: [(kind: NetworkCall.Kind?, fault: SimulatedCall.Fault)] = []
         var calls: [NetworkCall] = []
         var offlineAttemptCount = 0
     }
@@ -67,7 +67,7 @@ public final class SimulatedNetwork: Sendable {
     public func failNext(_ kind: NetworkCall.Kind? = nil, with error: BackendError) { script(.fail(error), kind) }
 
     /// Makes a call throw `BackendError.noAnswer` without reaching the server.
-    public func dropNextRequest(_ kind: NetworkCall.Kind? = nil) { script(.fail(Journey.droppedRequest), kind) }
+    public func dropNextRequest(_ kind: NetworkCall.Kind? = nil) { script(.fail(SimulatedCall.droppedRequest), kind) }
 
     /// Makes a call throw `BackendError.noAnswer` after the server has done its work.
     public func loseNextReply(_ kind: NetworkCall.Kind? = nil) { script(.loseReply, kind) }
@@ -108,12 +108,12 @@ public final class SimulatedNetwork: Sendable {
     /// Empties ``calls``.
     public func clearLog() { state.withValue { ($0.calls, $0.offlineAttemptCount) = ([], 0) } }
 
-    private func script(_ fault: Journey.Fault, _ kind: NetworkCall.Kind?) {
+    private func script(_ fault: SimulatedCall.Fault, _ kind: NetworkCall.Kind?) {
         state.withValue { $0.script.append((kind, fault)) }
     }
 
     /// Logs a call and settles its fate.
-    func start(_ call: NetworkCall) throws -> Journey {
+    func start(_ call: NetworkCall) throws -> SimulatedCall {
         try state.withValue { state in
             guard state.isOnline else {
                 state.offlineAttemptCount += 1
@@ -123,9 +123,11 @@ public final class SimulatedNetwork: Sendable {
             // Both are always drawn, so that scripting one call does not change the luck of the rest.
             let dropsRequest = Double.random(in: 0..<1, using: &state.random) < state.conditions.requestLossRate
             let losesReply = Double.random(in: 0..<1, using: &state.random) < state.conditions.replyLossRate
-            let chance: Journey.Fault? = dropsRequest ? .fail(Journey.droppedRequest) : losesReply ? .loseReply : nil
+            let chance: SimulatedCall.Fault? =
+                dropsRequest ? .fail(SimulatedCall.droppedRequest) : losesReply ? .loseReply : nil
             let scripted = state.script.removeFirst { $0.kind == nil || $0.kind == call.kind }
-            return Journey(call: call, fault: scripted?.fault ?? chance, conditions: state.conditions, clock: clock)
+            return SimulatedCall(
+                call: call, fault: scripted?.fault ?? chance, conditions: state.conditions, clock: clock)
         }
     }
 }

@@ -4,7 +4,7 @@ import MailboatCore
 /// A device whose store is open twice, as in two processes. Either writes, and either sends while the other does not.
 final class SimulatedDevice {
     struct Process {
-        let store: OfflineStore
+        let store: UntypedStore
         let executor: MortalExecutor
     }
 
@@ -54,16 +54,16 @@ final class SimulatedDevice {
 
     func restore() throws { try replace(folder, with: backup) }
 
-    func read<Value>(_ body: (Tables) throws -> Value) throws -> Value { try processes[0].store.database.readNow(body) }
+    func read<Value>(_ body: (UntypedTransaction) throws -> Value) throws -> Value { try processes[0].store.read(body) }
 
-    func write<Value>(_ body: (Tables) throws -> Value) throws -> Value {
-        try processes[stage.number(in: 0..<processes.count)].store.database.writeNow(body)
+    func write<Value>(_ body: (UntypedTransaction) throws -> Value) throws -> Value {
+        try processes[stage.number(in: 0..<processes.count)].store.write(body)
     }
 
     func records(in collection: String) throws -> [JSONObject] {
         var records: [JSONObject] = []
-        try read { tables in
-            try tables.forEachRecord(Selection(collection: collection)) {
+        try read { transaction in
+            try transaction.forEachRecord(Selection(collection: collection)) {
                 records.append(try JSONObject(parsing: Array($0)))
             }
         }
@@ -89,7 +89,7 @@ final class SimulatedDevice {
         (options.clock, options.executor, options.durability) = (clock, executor, .off)
         (options.startsScheduler, options.requestTimeout, options.pageSize) = (false, nil, 3)
         options.random = RandomSource(SeededRandom(seed: stage.random.next()))
-        let store = try OfflineStore(
+        let store = try UntypedStore(
             folder: folder, account: "simulated", declarations: stage.scenario.declarations(isFiltered: isFiltered),
             backend: backend, options: options)
         return Process(store: store, executor: executor)

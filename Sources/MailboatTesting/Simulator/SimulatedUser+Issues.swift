@@ -2,33 +2,49 @@ import MailboatCore
 
 /// What the user does about writes that are stuck or were set aside, and the checks on what the device shows.
 extension SimulatedUser {
-    func listed() throws -> Listed {
+    /// Every write that the device lists, waiting or not delivered.
+    func listedWrites() throws -> [ListedWrite] {
+        try device.pendingWrites().map(ListedWrite.init) + device.issues().map(ListedWrite.init)
+    }
+
+    func listed() throws -> Listed { listed(try listedWrites()) }
+
+    private func listed(_ writes: [ListedWrite]) -> Listed {
         var listed = Listed()
-        func add(_ operation: PushOperation?, id: JSONValue?, fields: JSONObject) {
-            listed.marks.formUnion(Mark.all(in: fields))
-            if let birth = fields["folder"].flatMap(folderBirth) { listed.references[birth, default: 0] += 1 }
-            guard operation == .delete, let id else { return }
+        for write in writes {
+            listed.marks.formUnion(Mark.all(in: write.fields))
+            if let birth = write.fields["folder"].flatMap(folderBirth) { listed.references[birth, default: 0] += 1 }
+            guard write.operation == .delete, let id = write.recordID else { continue }
             for birth in (deletedBirths[id] ?? []).union(folderBirth(id).map { [$0] } ?? []) {
                 listed.deletes[birth, default: 0] += 1
             }
         }
-        for write in try device.pendingWrites() { add(write.operation, id: write.recordID, fields: write.fields) }
-        for issue in try device.issues() { add(issue.operation, id: issue.recordID, fields: issue.fields) }
         return listed
     }
 
-    /// Gives up whatever was listed `before` and is no longer.
-    func giveUp(all before: Listed) throws {
+    /// Does something that drops writes on purpose. `mayVanish` predicts which, from the manual and not from what the
+    /// engine then does. Those are given up if they went, and every other must still be listed.
+    func dropping(_ action: String, where mayVanish: (ListedWrite) -> Bool, by body: () throws -> Void) throws {
+        let writes = try listedWrites()
+        let before = listed(writes)
+        let kept = listed(writes.filter { !mayVanish($0) })
+        try body()
         let after = try listed()
+        stage.check(after.includes(kept), "\(action) on device \(device.number) dropped other writes too.")
         for mark in before.marks.subtracting(after.marks) where ledger[mark].device == device.number {
             ledger[mark].isGivenUp = true
         }
-        let (deletes, references) = (
-            before.deletes.filter { after.deletes[$0.key] ?? 0 < $0.value }.keys,
-            before.references.filter { after.references[$0.key] ?? 0 < $0.value }.keys
-        )
+        let deletes = before.deletes.filter { after.deletes[$0.key, default: 0] < $0.value }.keys
+        let references = before.references.filter { after.references[$0.key, default: 0] < $0.value }.keys
         ledger.deletes.removeAll { $0.device == device.number && deletes.contains($0.birth) }
         ledger.references.removeAll { $0.device == device.number && references.contains($0.birth) }
+    }
+
+    /// Whether `write` changes a record that only `create` would have made.
+    private func isOnlyPossibleAfter(_ create: ListedWrite, _ write: ListedWrite) -> Bool {
+        guard let id = write.recordID else { return false }
+        guard create.collection == "makeFolder" else { return create.isRootOfItsRecord && create.recordID == id }
+        return folderBirth(id).map(Mark.all(in: create.fields).contains) == true
     }
 
     /// Deals with one issue, or now and then takes back a write that is still waiting.
@@ -60,15 +76,18 @@ extension SimulatedUser {
         }
         // The user wants the record after all.
         ledger.deletes.removeAll { $0.device == device.number && marks.contains($0.birth) }
-        let (waiting, before) = (Set(try device.pendingWrites().map(\.id)), try listed())
+        let waiting = Set(try device.pendingWrites().map(\.id))
         do {
-            try device.write { try IssueRemedies($0).retry(issue.id.rawValue) }
+            func retry() throws { try device.write { try $0.retry(issue.id) } }
+            // A delete takes the record's unsent writes with it.
+            issue.operation == .delete
+                ? try dropping("A retry", where: { $0.recordID == issue.recordID }, by: retry) : try retry()
         } catch let error as MailboatError where error.code == .invalidState {
             // The user is told to retry the record's create instead.
             let creates = try device.issues().filter { $0.id != issue.id && $0.operation != .update }
             return stage.check(!creates.isEmpty, error.message)
         }
-        if issue.operation == .delete { try giveUp(all: before) }
+
         for write in try device.pendingWrites() where !waiting.contains(write.id) && write.operation == .create {
             ledger.allowAgain(
                 Mark.all(in: write.fields).subtracting(issue.operation == .create ? Mark.all(in: issue.fields) : []))
@@ -78,19 +97,19 @@ extension SimulatedUser {
 
     func discard(_ id: WriteID) throws {
         stage.log("\(device.number): discards \(id)")
-        let before = try listed()
-        // Later writes send a set or a text whole, so they go on listing this one's marks.
-        let writes = try device.pendingWrites().map { ($0.id, $0.fields) } + device.issues().map { ($0.id, $0.fields) }
-        // What lost a conflict is numbered late, but is older than the writes that are still queued.
-        let hasLost = try device.issues().contains { $0.id == id && $0.kind == .overridden }
-        let earlier = hasLost ? [] : writes.filter { $0.0 < id }.flatMap { Mark.all(in: $0.1) }
-        let fields = writes.first { $0.0 == id }?.1
-        for mark in Mark.all(in: fields).subtracting(earlier).union(Mark.all(in: fields?["mark"]))
+        let writes = try listedWrites()
+        guard let unwanted = writes.first(where: { $0.id == id }) else { return }
+        // Later writes send a set or a text whole, so they go on listing this one's marks. What lost a conflict is
+        // numbered late, but is older than the writes that are still queued.
+        let earlier =
+            unwanted.issue == .overridden ? [] : writes.filter { $0.id < id }.flatMap { Mark.all(in: $0.fields) }
+        for mark in Mark.all(in: unwanted.fields).subtracting(earlier).union(Mark.all(in: unwanted.fields["mark"]))
         where ledger[mark].device == device.number {
             ledger[mark].isGivenUp = true
         }
-        try device.write { try IssueRemedies($0).discard(id.rawValue) }
-        try giveUp(all: before)
+        try dropping("A discard", where: { $0.id == id || isOnlyPossibleAfter(unwanted, $0) }) {
+            try device.write { try $0.discard(id) }
+        }
     }
 
     func checkWhatIsShown() throws {
@@ -122,15 +141,19 @@ extension SimulatedUser {
         stage.log("\(device.number): resolves \(issue.id) as \(choice)")
         if case .both = choice { ledger.allowAgain(Set(conflict.fields.flatMap { Mark.all(in: $0.theirs) })) }
         let before = try listed()
-        try device.write { try IssueRemedies($0).resolve(issue.id.rawValue, shown: conflict.theirs, by: choice) }
+        try device.write { try $0.resolve(issue, by: choice) }
         if case .mine = choice { return }
-        // Only the fields in conflict are given up.
-        for field in conflict.fields {
-            for mark in Mark.all(in: field.mine) where ledger[mark].device == device.number {
-                ledger[mark].isGivenUp = true
-            }
+        // Only the fields in conflict are given up, or the delete.
+        for mark in conflict.fields.flatMap({ Mark.all(in: $0.mine) }) where ledger[mark].device == device.number {
+            ledger[mark].isGivenUp = true
         }
-        try giveUp(all: Listed(deletes: before.deletes, references: before.references))
+        let own = listed([ListedWrite(issue)])
+        let after = try listed()
+        ledger.deletes.removeAll { $0.device == device.number && own.deletes[$0.birth] != nil }
+        ledger.references.removeAll {
+            $0.device == device.number && own.references[$0.birth] != nil
+                && after.references[$0.birth] != before.references[$0.birth]
+        }
     }
 
     private func family(of issue: SyncIssue) throws -> [SyncIssue] {

@@ -70,15 +70,15 @@ final class SimulatedUser {
             "body": "a b c d e", "team": device.isFiltered || stage.chance(0.6) ? "red" : "blue",
             "folder": refer(to: folder),
         ]
-        let id = try device.write { try RecordWriter($0, collection: "notes").put(note) }
+        let id = try device.write { try $0.records(in: "notes").put(note) }
         stage.log("\(device.number): creates \(id.summary) \(note)")
     }
 
     private func createFolders(in parent: JSONObject?) throws {
         var folder: JSONObject = ["birth": newMark(), "folder": refer(to: parent)]
-        try device.write { tables in
-            let writer = try RecordWriter(tables, collection: "folders")
-            folder["id"] = try tables.mintID(in: "folders")
+        try device.write { transaction in
+            let writer = try transaction.records(in: "folders")
+            folder["id"] = try transaction.mintID(in: "folders")
             if parent == nil, stage.chance(0.4) {
                 var other: JSONObject = ["birth": newMark(), "folder": refer(to: folder)]
                 other["id"] = try writer.put(other)
@@ -88,7 +88,7 @@ final class SimulatedUser {
                 let arguments: JSONObject = ["mark": folder["birth"] ?? .null, "folder": folder["folder"] ?? .null]
                 let call = ActionCall(
                     name: "makeFolder", arguments: arguments, options: .init(references: ["folder": "folders"]))
-                _ = try ActionWriter(tables).perform(call) { try $0.insert(folder, in: "folders") }
+                _ = try transaction.perform(call) { try $0.insert(folder, in: "folders") }
                 return
             }
             try writer.put(folder)
@@ -133,7 +133,7 @@ final class SimulatedUser {
     private func patch(_ record: JSONObject, in collection: String, seen: JSONObject, _ fields: JSONObject) throws {
         let (id, seen) = (record["id"] ?? .null, seen.filtered { key, _ in fields[key] != nil })
         stage.log("\(device.number): changes \(id.summary) from \(seen) to \(fields)")
-        try device.write { try RecordWriter($0, collection: collection).patch(id, seen: seen, fields: fields) }
+        try device.write { try $0.records(in: collection).patch(id, seen: seen, fields: fields) }
     }
 
     private func delete(_ record: JSONObject, in collection: String) throws {
@@ -142,7 +142,7 @@ final class SimulatedUser {
         // Values that another editor's had hidden go with the record too.
         for write in try device.pendingWrites() where write.recordID == id { replace(write.fields) }
         for issue in try device.issues() where issue.kind == .conflict && issue.recordID == id { replace(issue.fields) }
-        _ = try device.write { try RecordWriter($0, collection: collection).delete(id) }
+        _ = try device.write { try $0.records(in: collection).delete(id) }
         let isShown = try device.records(in: collection).contains { $0["id"] == id }
         stage.check(!isShown, "Device \(device.number) still shows the record that it has just deleted.")
         replace(record)
@@ -162,8 +162,10 @@ final class SimulatedUser {
             name: isPin ? "pin" : "like", arguments: ["note": id, "mark": mark.json], options: options)
         stage.log("\(device.number): performs \(call.name) on \(id.summary) as \(mark)")
         let fields = isPin ? ["pin": mark.json] : Scenario.liking(note, by: mark.json)
-        let before = try listed()
-        _ = try device.write { try ActionWriter($0).perform(call) { try $0.update(id, in: "notes", fields: fields) } }
-        if isPin { try giveUp(all: before) }
+        try dropping(
+            "An action", where: { isPin && $0.collection == "pin" && $0.fields["note"] == id && $0.issue == nil }
+        ) {
+            _ = try device.write { try $0.perform(call) { try $0.update(id, in: "notes", fields: fields) } }
+        }
     }
 }

@@ -9,7 +9,7 @@ import MailboatCore
 /// Every listener has been told by the time a change returns.
 public final class ScriptedHost: StoreHost {
     private let relay: HostRelay
-    private let activities = HostRelay()
+    private let activities = Broadcaster<Void>()
     private let network: SimulatedNetwork?
 
     /// Creates a host.
@@ -39,7 +39,7 @@ public final class ScriptedHost: StoreHost {
     public func send(_ event: HostEvent) { relay.send(event) }
 
     /// Ends the app's time in the background, which interrupts a pass that is under way.
-    public func expireBackgroundTime() { activities.send(.background) }
+    public func expireBackgroundTime() { activities.send(()) }
 
     /// Calls `listener` for each event until the result is released.
     public func listen(_ listener: @escaping @Sendable (HostEvent) -> Void) -> any AnyObject & Sendable {
@@ -48,6 +48,6 @@ public final class ScriptedHost: StoreHost {
 
     /// Calls `onExpiry` from ``expireBackgroundTime()`` until the result is released.
     public func beginActivity(onExpiry: @escaping @Sendable () -> Void) -> (any AnyObject & Sendable)? {
-        activities.listen { _ in onExpiry() }
+        activities.listen(onExpiry)
     }
 }

@@ -119,8 +119,8 @@ struct Download: Sendable {
     private func renew(_ cached: MediaEntry, by headers: TransportHeaders) async throws -> Downloaded {
         var entry = cached
         entry.freshUntil = disk.freshUntil(headers)
-        try await disk.database.write { [freshUntil = entry.freshUntil] tables in
-            try tables.db.run(
+        try await disk.database.write { [freshUntil = entry.freshUntil] transaction in
+            try transaction.db.run(
                 "UPDATE cache_media SET fresh_until = ? WHERE key = ? AND file = ?",
                 [.integer(freshUntil), .text(key), .text(cached.file)])
         }

@@ -19,8 +19,8 @@ extension OptimisticEffects {
         _ key: QueryKey, as type: Value.Type, default initial: Value? = nil, references: [String: String] = [:],
         _ edit: (inout Value) throws -> Void
     ) throws {
-        for name in references.values.sorted() { _ = try tables.collection(name) }
-        let snapshot = try QuerySnapshot(key, in: tables)
+        for name in references.values.sorted() { _ = try transaction.collection(name) }
+        let snapshot = try QuerySnapshot(key, in: transaction)
         let own = try (notes ?? []).map { try QueryEffect($0) }.filter { $0.key == snapshot.key.parts }
         let shown = try own.reduce(snapshot.view(type).value.map(Self.json)) { $1.applied(to: $0) }
         let start = try shown ?? initial.map(Self.json)
@@ -42,15 +42,15 @@ extension OptimisticEffects {
     /// Makes queries stale once the action is delivered, and shows no change until then: the one with the key `prefix`,
     /// and those cached now whose keys start with it.
     public mutating func invalidate(_ prefix: QueryKey) throws {
-        let prefix = try prefix.resolved(in: tables)
-        let cached = try CacheFormat.isCurrent(tables) ? QueryEntries.keys(under: prefix, tables) : []
+        let prefix = try prefix.resolved(in: transaction)
+        let cached = try CacheFormat.isCurrent(transaction) ? QueryEntries.keys(under: prefix, transaction) : []
         for key in try [prefix] + cached.map(QueryKey.init(text:)).filter({ $0 != prefix }) {
             try add(QueryEffect(key: key.parts, references: [:]), to: key)
         }
     }
 
     private mutating func add(_ effect: QueryEffect, to key: QueryKey) throws {
-        let isSettled = try !key.isProvisional(in: tables) && !key.names(createdIDs)
+        let isSettled = try !key.isProvisional(in: transaction) && !key.names(createdIDs)
         notes = (notes ?? []) + [ActionNote(subject: isSettled ? key.text : nil, value: try Self.json(effect))]
     }
 
@@ -85,14 +85,14 @@ struct QueryEffect: Codable, Hashable, Sendable {
     }
 
     /// The effect with the ids that the server has assigned.
-    func resolved(in tables: Tables) throws -> QueryEffect {
+    func resolved(in transaction: StoreTransaction) throws -> QueryEffect {
         guard !references.isEmpty else { return self }
         func resolve(_ value: JSONValue, field: String) throws -> JSONValue {
             switch value {
             case .array(let items): .array(try items.map { try resolve($0, field: field) })
             case .object(let object):
                 .object(JSONObject(try object.map { ($0.key, try resolve($0.value, field: $0.key)) }))
-            default: try references[field].map { try tables.currentID(value, in: $0) } ?? value
+            default: try references[field].map { try transaction.currentID(value, in: $0) } ?? value
             }
         }
         var effect = self

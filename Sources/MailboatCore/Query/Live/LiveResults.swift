@@ -8,7 +8,7 @@ public struct LiveResults<Element: Sendable>: AsyncSequence, Sendable {
     var prepare: (@Sendable () async throws -> Void)?
     /// Tells values apart that were read from different bytes.
     var areSame: (@Sendable (Element, Element) throws -> Bool)?
-    let fetch: @Sendable (Tables) throws -> Element
+    let fetch: @Sendable (StoreTransaction) throws -> Element
 
     /// Starts to observe.
     public func makeAsyncIterator() -> AsyncIterator { AsyncIterator(source: self) }
@@ -28,13 +28,13 @@ public struct LiveResults<Element: Sendable>: AsyncSequence, Sendable {
         /// The first value, and after that each one that differs from the last.
         public mutating func next() async throws -> Element? {
             do {
-                if subscription == nil { try await start() } else { await watch.alarm.wait() }
+                if subscription == nil { try await start() } else { await watch.waker.wait() }
                 while !Task.isCancelled {
                     if let value = try await readIfChanged() { return value }
-                    await watch.alarm.wait()
+                    await watch.waker.wait()
                 }
             } catch let error as MailboatError where error.code == .closed {
-                watch.alarm.ring()
+                watch.waker.wake()
             }
             return nil
         }
@@ -48,13 +48,13 @@ public struct LiveResults<Element: Sendable>: AsyncSequence, Sendable {
 
         private mutating func readIfChanged() async throws -> Element? {
             let (value, digest, isSame) = try await source.database.read {
-                [source, watch, lastDigest, lastValue] tables in
+                [source, watch, lastDigest, lastValue] transaction in
                 let reading = Reading()
-                tables.reading = reading
+                transaction.reading = reading
                 var region: Region?
                 watch.beginReading()
                 defer { watch.endReading(region) }
-                let value = try source.fetch(tables)
+                let value = try source.fetch(transaction)
                 region = reading.region
                 let isSame =
                     try reading.digest == lastDigest || lastValue.flatMap { try source.areSame?($0, value) } == true
@@ -68,22 +68,11 @@ public struct LiveResults<Element: Sendable>: AsyncSequence, Sendable {
 
 extension LiveResults {
     /// Observes a value that is read from the outbox, the issues or the state of syncing.
-    init(statusIn database: Database, _ fetch: @escaping @Sendable (Tables, Reading) throws -> Element) {
-        self.init(database: database) { tables in
-            let reading = tables.reading ?? Reading()
+    init(statusIn database: Database, _ fetch: @escaping @Sendable (StoreTransaction, Reading) throws -> Element) {
+        self.init(database: database) { transaction in
+            let reading = transaction.reading ?? Reading()
             reading.dependOnStatus()
-            return try fetch(tables, reading)
-        }
-    }
-
-    /// Observes records. A server that spells a record differently, or changes what the type ignores, changes nothing.
-    init<Record>(_ selection: Selection, of type: RecordType<Record>, in database: Database) where Element == [Record] {
-        self.init(database: database) { try QueryRunner($0, type, hub: database.hub).page(selection).records }
-        // Neither test is enough alone: `==` may look at ids only, and a type may decode what it does not encode.
-        areSame = { old, new in
-            func isEqual<Value: Equatable>(_ old: Value) -> Bool { old == new as? Value }
-            return try (old as Any as? any Equatable).map { isEqual($0) } == true
-                && zip(old, new).allSatisfy { try type.bytes(of: $0) == type.bytes(of: $1) }
+            return try fetch(transaction, reading)
         }
     }
 }

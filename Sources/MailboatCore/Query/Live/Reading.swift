@@ -45,3 +45,11 @@ struct Region: Sendable {
         }
     }
 }
+
+extension StoreTransaction {
+    /// What this transaction has read, if it is a live query's.
+    var reading: Reading? {
+        get { observer as? Reading }
+        set { observer = newValue }
+    }
+}

@@ -10,11 +10,11 @@ final class RegionWatch: Sendable {
 
     private static let maxKeptCommits = 32
 
-    let alarm = Alarm()
+    let waker = TaskWaker()
     private let state = Locked(State.reading([]))
 
     func note(_ changes: ChangeSet?) {
-        guard let changes else { return alarm.ring() }
+        guard let changes else { return waker.wake() }
         let rings = state.withValue { state in
             switch state {
             case .reading(let kept) where kept.count < Self.maxKeptCommits:
@@ -25,7 +25,7 @@ final class RegionWatch: Sendable {
             case .reading, .unsure: return changes.isCommit
             }
         }
-        if rings { alarm.ring() }
+        if rings { waker.wake() }
     }
 
     /// Call it before the snapshot is taken.

@@ -7,7 +7,9 @@ struct FeedPuller {
 
     func pullNewer(_ asked: Scope) async throws {
         // A new record could be the one that an action in doubt made, and would then show twice.
-        let isHeld = try await pass.database.read { try Inbox(tables: $0).holdsUnfamiliarIDs(in: asked.collection) }
+        let isHeld = try await pass.database.read {
+            try RecordReceiver(transaction: $0).holdsUnfamiliarIDs(in: asked.collection)
+        }
         guard !isHeld else { return pass.isPullIncomplete = true }
         var scope = asked
         var next: String?
@@ -30,10 +32,10 @@ struct FeedPuller {
             mark.older != nil,
             case .expired = try await pull(.older(mark), of: scope)
         else { return }
-        let restarted = try await pass.database.write { tables in
-            var scope = try tables.scopes.scope(scope.id)
+        let restarted = try await pass.database.write { transaction in
+            var scope = try transaction.scopes.scope(scope.id)
             scope?.progress.feed?.marks = []
-            try scope.map(tables.scopes.save)
+            try scope.map(transaction.scopes.save)
             return scope
         }
         if let restarted { try await pullNewest(restarted) }
@@ -53,7 +55,7 @@ struct FeedPuller {
     }
 
     private func finish(_ scope: Scope) async throws {
-        try await pass.database.write { try FeedMembers(tables: $0, scope: scope).placeLeftovers() }
+        try await pass.database.write { try FeedMembers(transaction: $0, scope: scope).placeLeftovers() }
     }
 
     private func pull(_ step: FeedStep, of scope: Scope) async throws -> Ending {

@@ -30,16 +30,16 @@ struct Puller {
     func reread() async throws {
         var last: RereadTable.Entry?
         while pass.link.halt == nil {
-            let (page, due) = try await pass.database.read { [last, limit = pass.link.batchLimit] tables in
-                let entries = try tables.rereads.entries(after: last, limit: limit)
+            let (page, due) = try await pass.database.read { [last, limit = pass.link.batchLimit] transaction in
+                let entries = try transaction.rereads.entries(after: last, limit: limit)
                 let page = Array(entries.prefix { $0.record.collection.id == entries[0].record.collection.id })
                 let holdsUnfamiliar = try page.first.map {
-                    try Inbox(tables: tables).holdsUnfamiliarIDs(in: $0.record.collection)
+                    try RecordReceiver(transaction: transaction).holdsUnfamiliarIDs(in: $0.record.collection)
                 }
                 let due = try page.filter { entry in
-                    try !tables.touches.isInDoubt(entry.record)
+                    try !transaction.writeIndex.isInDoubt(entry.record)
                         && (holdsUnfamiliar == false
-                            || tables.records(entry.record.collection).row(entry.record.key) != nil)
+                            || transaction.records(entry.record.collection).row(entry.record.key) != nil)
                 }
                 return (page, due)
             }
@@ -52,12 +52,12 @@ struct Puller {
     private func reread(_ entries: [RereadTable.Entry], in collection: StoredCollection) async throws -> Bool {
         guard pass.link.backend.canRead(collection.name) else {
             // Only a listing can bring them back. A record that was not held back from a pull has missed nothing.
-            try await pass.database.write { tables in
+            try await pass.database.write { transaction in
                 for entry in entries {
-                    try tables.rereads.remove(entry)
-                    guard var scope = try tables.scopes.scope(entry.scope) else { continue }
+                    try transaction.rereads.remove(entry)
+                    guard var scope = try transaction.scopes.scope(entry.scope) else { continue }
                     scope.progress.hasGaps = true
-                    try tables.scopes.save(scope)
+                    try transaction.scopes.save(scope)
                 }
             }
             return true
@@ -68,11 +68,13 @@ struct Puller {
             return false
         case .success(let found):
             pass.add(
-                try await pass.database.write { tables in
+                try await pass.database.write { transaction in
                     var counts = PullCounts()
                     for entry in entries {
-                        try tables.rereads.remove(entry)
-                        let (inbox, scope) = (Inbox(tables: tables), try tables.scopes.scope(entry.scope))
+                        try transaction.rereads.remove(entry)
+                        let (inbox, scope) = (
+                            RecordReceiver(transaction: transaction), try transaction.scopes.scope(entry.scope)
+                        )
                         counts.add(
                             try found[entry.record.key].map { try inbox.store($0, from: scope) }
                                 ?? inbox.remove(entry.record, id: entry.id, from: scope))
@@ -134,7 +136,7 @@ struct Puller {
         var last: Int64 = 0
         while true {
             let absent = try await pass.database.read { [last] in
-                try $0.scopes.absent(from: scope, afterRow: last, limit: limit)
+                try $0.members.absent(from: scope, afterRow: last, limit: limit)
             }
             guard let end = absent.last else { return true }
             last = end.row
@@ -157,6 +159,6 @@ struct Puller {
     private func record<Value: Sendable>(_ body: @escaping @Sendable (PageRecorder) throws -> Value) async throws
         -> Value
     {
-        try await pass.database.write { try body(PageRecorder(tables: $0)) }
+        try await pass.database.write { try body(PageRecorder(transaction: $0)) }
     }
 }

@@ -1,104 +1,108 @@
 /// Readies one write to be sent: merges it with the server's copy and freezes it, or repeats it as it was frozen.
 struct AttemptBuilder {
-    let tables: Tables
+    let transaction: StoreTransaction
     let backend: any SyncBackend
     let state: PushState
     let folder: StoreFolder
 
     /// Makes the write's next attempt, or settles it here and gives nil.
-    func prepare(_ mutation: inout Mutation) throws -> Attempt? {
-        let note = state[mutation.id]
-        state.notes[mutation.id] = note.conflicts > 0 ? PushState.Note(conflicts: note.conflicts) : nil
-        guard let frozen = mutation.frozen else { return try freeze(&mutation) }
-        let isDeduplicated = isDeduplicated(mutation)
-        guard isDeduplicated || note.mayResend || isSafeToRepeat(mutation) else {
+    func prepare(_ write: inout QueuedWrite) throws -> Attempt? {
+        let note = state[write.id]
+        state.notes[write.id] = note.conflicts > 0 ? PushState.Note(conflicts: note.conflicts) : nil
+        guard let frozen = write.frozen else { return try freeze(&write) }
+        let isDeduplicated = isDeduplicated(write)
+        guard isDeduplicated || note.mayResend || isSafeToRepeat(write) else {
             let reason = frozen.key == nil ? PushRecorder.restoredReason : PushRecorder.unknownReason
-            try tables.settlement.setAside(mutation, as: .unknown, reason: reason)
+            try transaction.undelivered.setAside(write, as: .unknown, reason: reason)
             return nil
         }
         guard let key = frozen.key else {
-            try tables.outbox.unfreeze(&mutation)
-            return try pendingUpload(of: mutation) == nil ? freeze(&mutation) : nil
+            try transaction.writes.unfreeze(&write)
+            return try pendingUpload(of: write) == nil ? freeze(&write) : nil
         }
         return Attempt(
-            id: mutation.id, request: try request(for: mutation, frozen: frozen, key: key), followsDoubt: true,
+            id: write.id, request: try request(for: write, frozen: frozen, key: key), followsDoubt: true,
             isDeduplicated: isDeduplicated)
     }
 
-    func pendingUpload(of mutation: Mutation) throws -> OutgoingFile? {
-        try tables.files.files(in: mutation.body.payload).first { file, _ in
-            file.needsUpload(tables.options.clock) && !state[mutation.id].uploadedFiles.contains(file.key)
+    func pendingUpload(of write: QueuedWrite) throws -> OutgoingFile? {
+        try transaction.files.files(in: write.body.payload).first { file, _ in
+            file.needsUpload(transaction.options.clock) && !state[write.id].uploadedFiles.contains(file.key)
         }.map { file, path in
             OutgoingFile(
                 key: file.key, url: folder.file(file.key), contentType: file.contentType,
-                collection: mutation.body.name,
+                collection: write.body.name,
                 field: path)
         }
     }
 
-    func isDeduplicated(_ mutation: Mutation) -> Bool {
-        guard let frozen = mutation.frozen, frozen.key != nil else { return false }
-        let deduplicates = backend.traits(of: mutation).deduplicates
+    func isDeduplicated(_ write: QueuedWrite) -> Bool {
+        guard let frozen = write.frozen, frozen.key != nil else { return false }
+        let deduplicates = backend.traits(of: write).deduplicates
         // The margin is for the time that the request will take to arrive.
         return deduplicates == .always
-            || frozen.firstSent.mostElapsed(tables.options.clock) < deduplicates.window.seconds * 0.9
+            || frozen.firstSent.mostElapsed(transaction.options.clock) < deduplicates.window.seconds * 0.9
     }
 
-    func isSafeToRepeat(_ mutation: Mutation) -> Bool {
-        mutation.body.action?.options.safeToRepeat == true || backend.traits(of: mutation).safeToRepeat
+    func isSafeToRepeat(_ write: QueuedWrite) -> Bool {
+        write.body.action?.options.safeToRepeat == true || backend.traits(of: write).safeToRepeat
     }
 
-    private func freeze(_ mutation: inout Mutation) throws -> Attempt? {
+    private func freeze(_ write: inout QueuedWrite) throws -> Attempt? {
         var server: ServerCopy?
         var unsent: [String] = []
-        if let change = mutation.body.change {
-            let record = try tables.address(of: change)
-            server = try tables.records(record.collection).serverCopy(record.key)
+        if let change = write.body.change {
+            let record = try transaction.address(of: change)
+            server = try transaction.records(record.collection).serverCopy(record.key)
             if let server {
-                guard try ConflictSettlement(tables: tables).merge(&mutation, with: server.fields) else { return nil }
+                guard try ConflictSettlement(transaction: transaction).merge(&write, with: server.fields) else {
+                    return nil
+                }
             } else if try change.kind == .patch
                 || (change.kind == .delete && record.collection.schema.ids == .server
-                    && tables.aliases.isUnborn(record))
+                    && transaction.provisionalIDs.isUnborn(record))
             {
-                try tables.settlement.recordIsGone(record)
+                try transaction.undelivered.recordIsGone(record)
                 return nil
             }
             let schema = record.collection.schema
             unsent = record.collection.unsentKeys + (schema.ids == .server ? [schema.idKey] : [])
         }
-        guard try checkReferences(of: mutation) else { return nil }
-        let key = tables.options.random.key()
+        guard try checkReferences(of: write) else { return nil }
+        let key = transaction.options.random.key()
         let frozen = FrozenRequest(
-            key: key, changes: try tables.files.uploading(mutation.body.payload.removing(unsent)),
-            server: try server?.fields, version: server?.version, firstSent: Timestamp(tables.options.clock))
-        mutation.frozen = frozen
-        try tables.outbox.saveState(of: mutation)
+            key: key, changes: try transaction.files.uploading(write.body.payload.removing(unsent)),
+            server: try server?.fields, version: server?.version, firstSent: Timestamp(transaction.options.clock))
+        write.frozen = frozen
+        try transaction.writes.saveState(of: write)
         return Attempt(
-            id: mutation.id, request: try request(for: mutation, frozen: frozen, key: key), followsDoubt: false,
+            id: write.id, request: try request(for: write, frozen: frozen, key: key), followsDoubt: false,
             isDeduplicated: false)
     }
 
     /// Every create that this write waited for has settled, so a target that is still unborn will never exist.
-    private func checkReferences(of mutation: Mutation) throws -> Bool {
-        let own = try mutation.body.changes.filter { $0.kind == .create }.map(tables.address(of:))
-        for target in try References(tables: tables).targets(of: mutation.body)
-        where try (mutation.body.action == nil || !own.contains(target)) && tables.aliases.isUnborn(target) {
-            try tables.settlement.setAside(
-                mutation, as: .rejected,
+    private func checkReferences(of write: QueuedWrite) throws -> Bool {
+        let own = try write.body.changes.filter { $0.kind == .create }.map(transaction.address(of:))
+        for target in try References(transaction: transaction).targets(of: write.body)
+        where try (write.body.action == nil || !own.contains(target)) && transaction.provisionalIDs.isUnborn(target) {
+            try transaction.undelivered.setAside(
+                write, as: .rejected,
                 reason: "It refers to a record in '\(target.collection.name)' that never reached the server.",
-                cause: tables.issues.issues(about: target).last { $0.body.changes.contains { $0.kind == .create } }?.id)
+                cause: transaction.issues.issues(about: target).last {
+                    $0.body.changes.contains { $0.kind == .create }
+                }?.id)
             return false
         }
         return true
     }
 
-    private func request(for mutation: Mutation, frozen: FrozenRequest, key: String) throws -> OutgoingMutation {
-        let change = mutation.body.change
-        let schema = try change.map { try tables.collection($0.collection).schema }
+    private func request(for write: QueuedWrite, frozen: FrozenRequest, key: String) throws -> OutgoingMutation {
+        let change = write.body.change
+        let schema = try change.map { try transaction.collection($0.collection).schema }
         let idKey = schema?.idKey ?? "id"
         let id = change?.kind == .create && schema?.ids == .server ? nil : frozen.server?[idKey] ?? change?.id
         var request = OutgoingMutation(
-            key: key, operation: mutation.body.operation, collection: mutation.body.name, id: id ?? .null, idKey: idKey,
+            key: key, operation: write.body.operation, collection: write.body.name, id: id ?? .null, idKey: idKey,
             changes: frozen.changes, server: frozen.server, version: frozen.version)
         request.rival = change?.rival?.token
         return request

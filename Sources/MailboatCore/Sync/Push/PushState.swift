@@ -38,14 +38,14 @@ final class PushState: @unchecked Sendable {
 }
 
 extension SyncBackend {
-    func traits(of mutation: Mutation) -> PushTraits { traits(of: mutation.body.operation, in: mutation.body.name) }
+    func traits(of write: QueuedWrite) -> PushTraits { traits(of: write.body.operation, in: write.body.name) }
 }
 
-extension Tables {
+extension StoreTransaction {
     /// The record that can be read to learn how a write stands, if there is one.
-    func readableRecord(of mutation: Mutation, on backend: any SyncBackend) throws -> RecordAddress? {
-        guard let change = mutation.body.change, backend.canRead(change.collection) else { return nil }
+    func readableRecord(of write: QueuedWrite, on backend: any SyncBackend) throws -> RecordAddress? {
+        guard let change = write.body.change, backend.canRead(change.collection) else { return nil }
         let record = try address(of: change)
-        return try record.collection.schema.ids == .server && aliases.isUnborn(record) ? nil : record
+        return try record.collection.schema.ids == .server && provisionalIDs.isUnborn(record) ? nil : record
     }
 }

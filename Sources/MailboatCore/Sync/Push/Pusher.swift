@@ -1,7 +1,7 @@
 /// Drains the outbox for one pass: transact, await the backend, transact.
 final class Pusher {
     private struct Failure: Sendable {
-        let mutation: Int64
+        let write: Int64
         let error: BackendError
     }
 
@@ -28,7 +28,7 @@ final class Pusher {
         while !hasStopped, pass.link.halt == nil {
             state.isServerUp = state.isServerUp || pass.link.isUp
             let step = try await pass.database.write {
-                try PushPlanner(tables: $0, backend: backend, state: state, folder: folder).nextStep()
+                try PushPlanner(transaction: $0, backend: backend, state: state, folder: folder).nextStep()
             }
             switch step {
             case .done: return
@@ -49,7 +49,7 @@ final class Pusher {
         let failures = try await record { recorder in
             try zip(batch, outcomes).compactMap { attempt, outcome in
                 try recorder.record(outcome, of: attempt, inBatchOf: batch.count).map {
-                    Failure(mutation: attempt.id, error: $0)
+                    Failure(write: attempt.id, error: $0)
                 }
             }
         }
@@ -65,9 +65,9 @@ final class Pusher {
             }
         case .failure(let error):
             let waiting = try await record { recorder in
-                try lookups.filter { try error.kind != .tryLater || !recorder.upholdRefusal(of: $0.mutation) }
+                try lookups.filter { try error.kind != .tryLater || !recorder.upholdRefusal(of: $0.write) }
             }
-            try await rest(waiting.map { Failure(mutation: $0.mutation, error: error) }, probing: nil)
+            try await rest(waiting.map { Failure(write: $0.write, error: error) }, probing: nil)
         }
     }
 
@@ -75,7 +75,7 @@ final class Pusher {
         let missing = UploadOutcome.rejected("The file in '\(file.field)' is missing from this device.")
         switch StoreFolder.exists(file.url) ? await pass.link.upload(file) : .success(missing) {
         case .success(let outcome): try await record { try $0.record(outcome, of: file, for: id) }
-        case .failure(let error): try await rest([Failure(mutation: id, error: error)], probing: nil)
+        case .failure(let error): try await rest([Failure(write: id, error: error)], probing: nil)
         }
     }
 
@@ -89,15 +89,15 @@ final class Pusher {
             try failures.map { failure in
                 let usesAttempt = failure.error.kind == .tryLater || (failure.error.kind == .noAnswer && isUp == true)
                 return try recorder.recordFailure(
-                    of: failure.mutation, reason: failure.error.reason, usesAttempt: usesAttempt)
+                    of: failure.write, reason: failure.error.reason, usesAttempt: usesAttempt)
             }.contains(true)
         }
         // With nothing to probe, only a write that failed before is taken to be at fault itself.
         let goesOn = isUp ?? (first.error.kind == .tryLater && !isNew)
         for failure in failures {
-            state.resting.insert(failure.mutation)
-            state.notes[failure.mutation] = nil
-            if goesOn { failed.append(failure.mutation) }
+            state.resting.insert(failure.write)
+            state.notes[failure.write] = nil
+            if goesOn { failed.append(failure.write) }
         }
         state.isServerUp = isUp == true
         streak += isNew ? 1 : 0
@@ -127,7 +127,7 @@ final class Pusher {
         -> Value
     {
         try await pass.database.write { [backend = pass.link.backend, state] in
-            try body(PushRecorder(tables: $0, backend: backend, state: state))
+            try body(PushRecorder(transaction: $0, backend: backend, state: state))
         }
     }
 }

@@ -8,23 +8,20 @@ struct ServerListener: Sendable {
 
     /// Runs until its task is cancelled.
     func run() async {
-        var failures = 0
+        var backoff = Backoff()
         while !Task.isCancelled {
-            let start = options.clock.uptime
-            var delay = Duration.zero
+            // A server that answers at once must not be asked in a tight loop.
+            var nextCall = options.clock.uptime + Self.leastGap
             do {
                 try await backend.waitForChanges()
-                failures = 0
+                backoff = Backoff()
                 announce()
-                // A server that answers at once must not be asked in a tight loop.
-                delay = Self.leastGap - (options.clock.uptime - start)
             } catch {
-                failures += 1
-                let asked = min((error as? BackendError)?.retryAfter ?? .zero, .seconds(ServerPause.maxSeconds))
-                delay = max(options.retry.delay(failures: failures, random: options.random), asked)
+                backoff.fail(asked: (error as? BackendError)?.retryAfter, under: options)
+                nextCall = backoff.until
             }
-            if delay > .zero { await Alarm().wait(until: options.clock.uptime + delay, on: options.clock) }
-            if failures > 0 { announce() }
+            if nextCall > options.clock.uptime { await TaskWaker().wait(until: nextCall, on: options.clock) }
+            if backoff.failures > 0 { announce() }
         }
     }
 }

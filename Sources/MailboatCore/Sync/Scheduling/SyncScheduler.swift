@@ -22,8 +22,8 @@ final class SyncScheduler: Sendable {
     private let database: Database
     private let backend: any SyncBackend
     private let state: Locked<State>
-    private let alarm = Alarm()
-    private let timeUp = Alarm()
+    private let waker = TaskWaker()
+    private let timeUp = TaskWaker()
     private var options: StoreOptions { database.options }
 
     init(database: Database, backend: any SyncBackend) {
@@ -36,14 +36,14 @@ final class SyncScheduler: Sendable {
 
     func bringForward() {
         state.withValue { $0.timetable.bringForward() }
-        alarm.ring()
+        waker.wake()
     }
 
     func handle(_ event: HostEvent) {
         if options.promptsCatchingUp(event) { bringForward() }
         guard event == .background else { return }
         state.withValue { $0.timetable.noteBackground() }
-        alarm.ring()
+        waker.wake()
     }
 
     /// Ends the pass under way, and fails those who wait for one.
@@ -52,8 +52,8 @@ final class SyncScheduler: Sendable {
             $0.isOutOfTime = true
             $0.timetable.rest(at: options.clock.uptime)
         }
-        timeUp.ring()
-        alarm.ring()
+        timeUp.wake()
+        waker.wake()
     }
 
     /// Waits for a pass that starts after this call. Cancelling stops only the waiting.
@@ -69,13 +69,13 @@ final class SyncScheduler: Sendable {
             guard !$0.isStopped else { throw Database.closed }
             $0.waiters.append(Waiter(request: request, reply: reply))
         }
-        alarm.ring()
+        waker.wake()
         return replies
     }
 
     /// Listens for work. Call it before the store is handed out, so that no write is missed.
     func subscribe() -> ChangeHub.Subscription {
-        database.hub.listen { [state, alarm, host = options.host, isAutomatic = options.syncsAutomatically] changes in
+        database.hub.listen { [state, waker, host = options.host, isAutomatic = options.syncsAutomatically] changes in
             guard let changes else { return }
             for event in changes.events { host?.log(event) }
             let wakes = state.withValue { state in
@@ -86,7 +86,7 @@ final class SyncScheduler: Sendable {
                 state.hasReleasedFiles = state.hasReleasedFiles || changes.releasedFiles
                 return (bringsPassForward && isAutomatic) || changes.releasedFiles
             }
-            if wakes { alarm.ring() }
+            if wakes { waker.wake() }
         }
     }
 
@@ -94,9 +94,9 @@ final class SyncScheduler: Sendable {
     func run() async {
         await withDiscardingTaskGroup { group in
             if options.syncsAutomatically, backend.announcesChanges {
-                let listener = ServerListener(backend: backend, options: options) { [state, alarm] in
+                let listener = ServerListener(backend: backend, options: options) { [state, waker] in
                     state.withValue { $0.timetable.noteAnnouncement() }
-                    alarm.ring()
+                    waker.wake()
                 }
                 group.addTask { await listener.run() }
             }
@@ -118,11 +118,11 @@ final class SyncScheduler: Sendable {
             if let due, due <= options.clock.uptime {
                 if await !runPassAsSender(holding: &backgroundTime) {
                     backgroundTime = nil
-                    await alarm.wait(until: options.clock.uptime + Self.lockRetry, on: options.clock)
+                    await waker.wait(until: options.clock.uptime + Self.lockRetry, on: options.clock)
                 }
             } else {
                 backgroundTime = nil
-                await alarm.wait(until: due, on: options.clock)
+                await waker.wait(until: due, on: options.clock)
             }
         }
         let waiters = state.withValue { state in

@@ -1,9 +1,5 @@
 /// When the next pass is due, and what it should do. It reads no clock: every time is an uptime that it is given.
 struct SyncTimetable {
-    private struct Backoff {
-        var failures = 0
-        var until = Duration.zero
-    }
 
     private let options: StoreOptions
     /// Asked for by a write, which waits out a backoff.
@@ -71,7 +67,8 @@ struct SyncTimetable {
     }
 
     private func next(after backoff: Backoff, at now: Duration) -> Backoff {
-        let failures = backoff.failures + 1
-        return Backoff(failures: failures, until: now + options.retry.delay(failures: failures, random: options.random))
+        var backoff = backoff
+        backoff.fail(at: now, policy: options.retry, random: options.random)
+        return backoff
     }
 }

@@ -1,0 +1,89 @@
+import MailboatSQLite
+
+/// One transaction on the store's file, and what it has changed. It never outlives the transaction's closure.
+///
+/// The `Tables` folder adds a property for each table, and `Replica` one for each set of rules.
+package final class StoreTransaction {
+    package let db: Connection
+    let options: StoreOptions
+    private let declarations: [String: Declaration]
+    private(set) var catalog: Catalog
+    /// What to announce once the transaction has committed.
+    var changes = ChangeSet()
+    /// Whether any file was ever staged, once asked: most stores have none, and skip the search for them.
+    var hasFiles: Bool?
+    /// Likewise for issues.
+    var hasIssues: Bool?
+    /// Whether `changes` should say which rows changed.
+    var tracksRows = false
+    /// Set by a live query, which must know what it has read. Only the `Query` folder looks inside.
+    var observer: AnyObject?
+
+    init(db: Connection, catalog: Catalog, declarations: [String: Declaration], options: StoreOptions) {
+        self.db = db
+        self.catalog = catalog
+        self.declarations = declarations
+        self.options = options
+    }
+
+    var settings: Settings { Settings(db: db) }
+
+    /// Has observers of the cache, in every process, look again after the commit.
+    package func noteCacheChange() { changes.cache = true }
+
+    func reloadCatalog() throws { catalog = try Catalog(db, declarations: declarations) }
+
+    package func findCollection(_ name: String) throws -> StoredCollection? {
+        // Another process may have added it.
+        if catalog[name] == nil { try reloadCatalog() }
+        return catalog[name]
+    }
+
+    package func collection(_ name: String) throws -> StoredCollection {
+        guard let collection = try findCollection(name) else {
+            let known = catalog.all.map { "'\($0.name)'" }.joined(separator: ", ")
+            throw MailboatError(
+                .invalidConfiguration,
+                "The store has no collection '\(name)'. It has: \(known.isEmpty ? "none" : known).")
+        }
+        return collection
+    }
+
+    func collection(id: Int64) throws -> StoredCollection {
+        if catalog[id: id] == nil { try reloadCatalog() }
+        guard let collection = catalog[id: id] else { throw StoredJSON.damage("a collection is missing.") }
+        return collection
+    }
+
+    /// The highest id that a write has had. It grows whenever any process adds work for the sender.
+    func outboxMark() throws -> Int64 {
+        // AUTOINCREMENT would do, but makes every save write one more page.
+        try db.first("SELECT max(last_removed, coalesce((SELECT max(id) FROM mutations), 0)) FROM outbox_totals") {
+            $0.int64(0)
+        } ?? 0
+    }
+
+    /// The record that a change is to.
+    func address(of change: Change) throws -> RecordAddress {
+        let collection = try collection(change.collection)
+        return RecordAddress(collection, try collection.key(change.id))
+    }
+
+    /// Doubles this connection's page cache. In one long transaction, random ids write all over two indexes, and each
+    /// page that leaves the cache is written to the log and read back. A million records' indexes take 58 MB.
+    func prepareForBulkWrite() throws { try db.execute("PRAGMA cache_size = -65536") }
+
+    /// Runs `body`, and undoes it alone if it throws.
+    func atomically<Value>(_ body: () throws -> Value) throws -> Value {
+        try db.run("SAVEPOINT step")
+        do {
+            let value = try body()
+            try db.run("RELEASE step")
+            return value
+        } catch let error where !(error is SQLiteError) {
+            try db.run("ROLLBACK TO step")
+            try db.run("RELEASE step")
+            throw error
+        }
+    }
+}

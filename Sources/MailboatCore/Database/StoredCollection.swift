@@ -1,0 +1,136 @@
+import MailboatSQLite
+
+/// A collection in the file: its rules, and the SQL for its table. Names in SQL are numbers, never users' text.
+package final class StoredCollection: Sendable {
+    let id: Int64
+    let declaration: Declaration
+    /// Whether this process declared it, rather than found it in the file.
+    let isDeclared: Bool
+    let table: String
+    let fieldPaths: [[String]]
+    /// The positions of the searchable fields.
+    let searchedFields: [Int]
+    let localKeys: [String]
+    /// Fields that are never sent.
+    let unsentKeys: [String]
+    let references: [String: String]
+    let sql: RecordStatements
+
+    init(id: Int64, declaration: Declaration, isDeclared: Bool) {
+        let schema = declaration.schema
+        self.id = id
+        self.declaration = declaration
+        self.isDeclared = isDeclared
+        table = "records_\(id)"
+        fieldPaths = schema.fields.map(\.components)
+        localKeys = schema.isLocalOnly ? [] : schema.keys(withAccess: .localOnly)
+        unsentKeys = schema.isLocalOnly ? [] : localKeys + schema.keys(withAccess: .serverOnly)
+        references = schema.fields.reduce(into: [:]) { $0[$1.path] = $1.references }
+        searchedFields = schema.fields.indices.filter { schema.fields[$0].searchable }
+        sql = RecordStatements(table: table, fieldCount: schema.fields.count, searched: searchedFields)
+    }
+
+    /// The declared fields' columns for a record.
+    func columns(in tape: DecodingTape) throws -> [SQLValue] {
+        try fieldPaths.indices.map {
+            try declaration.schema.fields[$0].column(for: tape.value(at: fieldPaths[$0]), coding: tape.coding)
+        }
+    }
+
+    /// Why the app's type cannot decode a record, if it cannot.
+    func problem(decoding json: [UInt8]) -> String? {
+        do {
+            if let check = declaration.check {
+                try schema.coding.withTape(of: json, maxDepth: StoredJSON.maxDepth, check)
+            }
+            return nil
+        } catch {
+            return RecordCoding.reason(for: error)
+        }
+    }
+
+    package var schema: CollectionSchema { declaration.schema }
+    package var name: String { declaration.schema.name }
+
+    /// The declared references, and those that one write has beyond them.
+    func references(adding others: [String: String]?) -> [String: String] {
+        references.merging(others ?? [:]) { declared, _ in declared }
+    }
+
+    func key(_ id: JSONValue?) throws -> RecordKey {
+        guard let key = RecordKey(id, kind: schema.idKind) else {
+            throw MailboatError(
+                .invalidRecord,
+                "The '\(schema.idKey)' of a record in '\(name)' must be a whole number, or a string of 1 to 1,024 "
+                    + "bytes other than '.' and '..'.")
+        }
+        return key
+    }
+}
+
+/// Which record.
+struct RecordAddress: Hashable, Sendable {
+    let collection: StoredCollection
+    let key: RecordKey
+
+    init(_ collection: StoredCollection, _ key: RecordKey) {
+        self.collection = collection
+        self.key = key
+    }
+
+    var sql: [SQLValue] { [.integer(collection.id), key.sql] }
+
+    static func == (lhs: Self, rhs: Self) -> Bool { lhs.collection.id == rhs.collection.id && lhs.key == rhs.key }
+
+    func hash(into hasher: inout Hasher) {
+        hasher.combine(collection.id)
+        hasher.combine(key)
+    }
+}
+
+/// The collections in the file, as they were at one moment.
+struct Catalog: Sendable {
+    private(set) var all: [StoredCollection] = []
+    private var byName: [String: StoredCollection] = [:]
+
+    init() {}
+
+    init(_ db: Connection, declarations: [String: Declaration]) throws {
+        all = try db.all("SELECT id, schema FROM collections ORDER BY id") { row in
+            let schema: CollectionSchema = try StoredJSON.decode(row, 1)
+            // The columns are the file's, even if another process has declared them anew.
+            var declaration = declarations[schema.name] ?? Declaration(schema)
+            declaration.schema = schema
+            return StoredCollection(
+                id: row.int64(0), declaration: declaration, isDeclared: declarations[schema.name] != nil)
+        }
+        for collection in all { byName[collection.name] = collection }
+    }
+
+    subscript(name: String) -> StoredCollection? { byName[name] }
+    subscript(id id: Int64) -> StoredCollection? { all.first { $0.id == id } }
+}
+
+/// The SQL for one collection's table.
+struct RecordStatements: Sendable {
+    let find: String
+    let findVisible: String
+    let image: String
+    let insert: String
+    let update: String
+    let indexText: String
+
+    init(table: String, fieldCount: Int, searched: [Int]) {
+        func list(_ names: [String]) -> String { names.joined(separator: ", ") }
+        func values(_ names: [String]) -> String { "(\(list(names))) VALUES (\(list(names.map { _ in "?" })))" }
+        let fields = (0..<fieldCount).map { "f\($0)" }
+        let columns = ["visibility", "state", "version", "server", "json"] + fields
+        find = "SELECT row, visibility, state, version, server, json FROM \(table) WHERE id = ?"
+        findVisible = "SELECT json FROM \(table) WHERE id = ? AND visibility = 0"
+        image = "SELECT \(list(["id", "state", "row"] + fields)) FROM \(table) WHERE row = ?"
+        insert = "INSERT OR IGNORE INTO \(table) \(values(columns + ["id"]))"
+        update = "UPDATE \(table) SET \(list(columns.map { "\($0) = ?" })) WHERE row = ?"
+        indexText =
+            "INSERT INTO \(table)_search \(values(["\(table)_search", "rowid"] + searched.map { "f\($0)" }))"
+    }
+}

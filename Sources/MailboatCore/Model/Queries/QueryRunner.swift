@@ -1,0 +1,100 @@
+import MailboatSQLite
+
+/// Decodes the rows that a query selects.
+struct QueryRunner<Record: Codable & Sendable> {
+    let transaction: StoreTransaction
+    private let type: RecordType<Record>
+    /// Told of a row that the type cannot decode.
+    private let hub: ChangeHub
+
+    init(_ transaction: StoreTransaction, _ type: RecordType<Record>, hub: ChangeHub) {
+        self.transaction = transaction
+        self.type = type
+        self.hub = hub
+    }
+
+    func find(_ id: JSONValue) throws -> Record? {
+        let collection = try transaction.collection(type.schema.name)
+        guard let key = RecordKey(id, kind: collection.schema.idKind) else { return nil }
+        if let record = try find(key, in: collection) { return record }
+        return try transaction.aliases.assignedID(of: RecordAddress(collection, key)).flatMap {
+            try find(collection.key($0), in: collection)
+        }
+    }
+
+    func state(of id: JSONValue) throws -> SyncState? {
+        let record = try transaction.aliases.resolve(id, in: transaction.collection(type.schema.name))
+        let state = try transaction.records(record.collection).row(record.key).map { SyncState(stored: $0.state) }
+        transaction.reading?.depend(on: record)
+        transaction.reading?.combine(state)
+        return state
+    }
+
+    func page(_ selection: Selection) throws -> RecordPage<Record> {
+        var records: [Record] = []
+        let end = try PreparedSelection(selection, in: transaction).scan(["r.json"]) { row in
+            guard let record = decode(row) else { return false }
+            records.append(record)
+            return true
+        }
+        transaction.reading?.combine(records.count)
+        return RecordPage(records: records, next: end.map(PageKey.init))
+    }
+
+    func tracked(_ selection: Selection) throws -> [Tracked<Record>] {
+        var records: [Tracked<Record>] = []
+        try PreparedSelection(selection, in: transaction).scan(["r.json", "r.state"]) { row in
+            guard let record = decode(row), let state = RecordRow.State(rawValue: row.int64(1)) else { return false }
+            transaction.reading?.combine(state)
+            records.append(Tracked(record: record, state: SyncState(stored: state)))
+            return true
+        }
+        transaction.reading?.combine(records.count)
+        return records
+    }
+
+    func matches(_ selection: Selection) throws -> [SearchMatch<Record>] {
+        let prepared = try PreparedSelection(selection, in: transaction)
+        var matches: [SearchMatch<Record>] = []
+        try prepared.scan(["r.json", prepared.search?.snippet ?? "''"]) { row in
+            guard let record = decode(row) else { return false }
+            matches.append(SearchMatch(record: record, marked: row.buffer(1)))
+            return true
+        }
+        transaction.reading?.combine(matches.count)
+        return matches
+    }
+
+    private func find(_ key: RecordKey, in collection: StoredCollection) throws -> Record? {
+        transaction.reading?.depend(on: RecordAddress(collection, key))
+        let record = try transaction.db.first(collection.sql.findVisible, [key.sql], as: decode)
+        transaction.reading?.combine(record == nil)
+        return record
+    }
+
+    private func decode(_ row: Row) -> Record? {
+        let json = row.buffer(0)
+        do {
+            let record = try type.decode(json)
+            transaction.reading?.combine(bytes: json)
+            return record
+        } catch {
+            let error = MailboatError(.invalidRecord, RecordCoding.reason(for: error))
+            hub.send(SyncEvent(.unreadableRecord, error: error, collection: type.schema.name))
+            return nil
+        }
+    }
+}
+
+extension LiveResults {
+    /// Observes records. A server that spells a record differently, or changes what the type ignores, changes nothing.
+    init<Record>(_ selection: Selection, of type: RecordType<Record>, in database: Database) where Element == [Record] {
+        self.init(database: database) { try QueryRunner($0, type, hub: database.hub).page(selection).records }
+        // Neither test is enough alone: `==` may look at ids only, and a type may decode what it does not encode.
+        areSame = { old, new in
+            func isEqual<Value: Equatable>(_ old: Value) -> Bool { old == new as? Value }
+            return try (old as Any as? any Equatable).map { isEqual($0) } == true
+                && zip(old, new).allSatisfy { try type.bytes(of: $0) == type.bytes(of: $1) }
+        }
+    }
+}

@@ -1,0 +1,45 @@
+/// A named part of a collection that this device keeps, such as one team's rows.
+///
+///     let team = SyncScope<Listing>("team", parameters: ["team_id": teamID.recordID])
+///     try await store.subscribe(team)
+///
+/// The backend gets the name and the parameters. A parameter that is also a declared field is a filter: the store checks
+/// it too, so a record leaves the scope when it stops matching. An array matches any of its values.
+public struct SyncScope<Record: OfflineRecord>: Hashable, Sendable {
+    /// The scope's name.
+    public let name: String
+    /// What tells this scope from others of its name.
+    public let parameters: JSONObject
+    /// Whether it is kept whole, or is an endless feed.
+    public let kind: ScopeKind
+    /// Scopes with a higher priority are pulled first. A whole collection has priority zero.
+    public let priority: Int
+
+    /// Creates a scope. Nothing is pulled until ``OfflineStore/subscribe(_:)``.
+    public init(_ name: String, parameters: JSONObject = [:], kind: ScopeKind = .mirror, priority: Int = 0) {
+        self.kind = kind
+        self.name = name
+        self.parameters = parameters
+        self.priority = priority
+    }
+
+    package var stored: ScopeName { ScopeName(collection: Record.schema.name, name: name, parameters: parameters) }
+}
+
+/// How a scope is pulled.
+public struct ScopeKind: Hashable, Sendable {
+    let feed: FeedOptions?
+
+    /// Every record in it is kept on the device.
+    public static let mirror = ScopeKind(feed: nil)
+
+    /// An endless list, newest first. A pass fetches what is new, and ``OfflineStore/loadOlder(_:)`` the rest.
+    ///
+    /// - Parameters:
+    ///   - keep: How many of the newest records stay when more arrive, or nil for all. For half an hour after older
+    ///     pages were loaded, none is cut.
+    ///   - pageSize: How many records to ask for at a time.
+    public static func feed(keep: Int? = nil, pageSize: Int = 50) -> ScopeKind {
+        ScopeKind(feed: FeedOptions(keep: keep, pageSize: pageSize))
+    }
+}

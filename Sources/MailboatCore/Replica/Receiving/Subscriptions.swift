@@ -1,0 +1,93 @@
+/// The rules for scopes and their members: subscribing, joining, leaving, and what leaves the device with them.
+struct Subscriptions {
+    let transaction: StoreTransaction
+
+    func subscribe(_ name: ScopeName, priority: Int, feed: FeedOptions? = nil) throws {
+        let collection = try transaction.collection(name.collection)
+        guard !collection.schema.isLocalOnly else {
+            throw collection.schema.mistake("is local-only, so it has no scopes")
+        }
+        try feed?.validate()
+        if var old = try transaction.scopes.scope(name) {
+            if old.isFeed == (feed != nil) {
+                old.progress.feed?.options = feed ?? FeedOptions()
+                try transaction.scopes.save(old)
+            } else {
+                try transaction.scopes.delete(old)
+            }
+        }
+        try transaction.scopes.insert(
+            name, priority: priority, progress: ScopeProgress(feed: feed.map { FeedProgress(options: $0) }))
+    }
+
+    func unsubscribe(_ name: ScopeName, evicting: Bool) throws {
+        guard let scope = try transaction.scopes.scope(name) else { return }
+        if evicting { try transaction.members.forEachKey(in: scope) { try leave(scope, key: $0) } }
+        try transaction.scopes.delete(scope)
+    }
+
+    /// Gives a collection its default mirror, or takes away the scopes that its declaration rules out.
+    func align(with collection: StoredCollection) throws {
+        let whole = ScopeName(collection: collection.name)
+        switch collection.schema.extent {
+        case .mirror: try subscribe(whole, priority: 0)
+        case .scopes: try unsubscribe(whole, evicting: false)
+        case .localOnly: try transaction.scopes.scopes(of: collection).forEach(transaction.scopes.delete)
+        }
+    }
+
+    /// Forgets every cursor, so that each scope is listed afresh.
+    func startOver(distrustingRemovals: Bool = false) throws {
+        for var scope in try transaction.scopes.all() {
+            let old = scope.progress
+            scope.progress = ScopeProgress(
+                listing: old.listing, sizeBeforeListing: old.sizeBeforeListing,
+                distrustsRemovals: distrustingRemovals || old.distrustsRemovals, routedServer: old.routedServer,
+                loadedAt: old.loadedAt, feed: old.feed.map { FeedProgress(options: $0.options) })
+            try transaction.scopes.save(scope)
+        }
+        transaction.changes.status = true
+    }
+
+    /// Puts a record that came by no pull into the scopes it belongs to, so that its deletion will be noticed.
+    func adopt(_ record: RecordAddress, also name: ScopeName? = nil) throws {
+        guard let row = try transaction.records(record.collection).row(record.key), let rowID = row.rowID else {
+            return
+        }
+        let named = try name.flatMap(transaction.scopes.scope)
+        for scope in try transaction.scopes.scopes(of: record.collection)
+        where try scope.id == named?.id || (!scope.isFeed && scope.holds(row.server ?? row.json) == true) {
+            try transaction.members.join(scope, row: rowID)
+        }
+    }
+
+    /// Takes a record out of a scope, and off the device if it is clean and no other scope holds it.
+    /// Returns whether it was evicted.
+    @discardableResult
+    func leave(_ scope: Scope, key: RecordKey) throws -> Bool {
+        guard let row = try transaction.records(scope.collection).row(key), let rowID = row.rowID,
+            try transaction.members.remove(row: rowID, from: scope)
+        else { return false }
+        return try evict(row, of: scope.collection)
+    }
+
+    /// Evicts the clean records that no scope holds, and returns how many there were.
+    func evictUnheld(in collection: StoredCollection) throws -> Int {
+        let records = transaction.records(collection)
+        var count = 0
+        try records.forEachKey(where: "state = 0") { key in
+            if let row = try records.row(key), try evict(row, of: collection) { count += 1 }
+        }
+        return count
+    }
+
+    /// Takes a record off the device, unless a scope holds it or the device has something of it that the server lacks.
+    private func evict(_ row: RecordRow, of collection: StoredCollection) throws -> Bool {
+        guard let rowID = row.rowID, row.state == .synced, !collection.schema.isLocalOnly,
+            try !transaction.members.isHeld(row: rowID, of: collection),
+            try collection.localKeys.isEmpty || StoredJSON.object(row.json).keeping(collection.localKeys).isEmpty
+        else { return false }
+        try transaction.records(collection).remove(row)
+        return true
+    }
+}

@@ -1,0 +1,57 @@
+import MailboatSQLite
+
+/// Replaces a provisional id with the server's: in the record, in queued writes, in issues and in references.
+struct IDReplacement {
+    let transaction: StoreTransaction
+
+    func replace(_ old: RecordAddress, with new: IncomingRecord) throws {
+        let references = References(transaction: transaction)
+        let records = transaction.records(old.collection)
+        try transaction.aliases.assign(new.id, to: old)
+        var bodies: [WriteBody] = []
+        for var write in try transaction.writes.touching(old) {
+            try transaction.outbox.rewrite(&write, as: references.resolving(write.body))
+            bodies.append(write.body)
+        }
+        for var issue in try transaction.issues.issues(about: old) {
+            issue.body = try references.resolving(issue.body)
+            try transaction.issues.save(issue)
+        }
+        let provisional = try records.row(old.key)
+        let pulled = try records.row(new.address.key)
+        // The row keeps its place in lists if it can.
+        if let provisional {
+            try pulled == nil ? records.rekey(old.key, to: new.address.key) : records.remove(provisional)
+        }
+        // A copy that was already pulled under the new id is no older than the answer.
+        try transaction.views(records.collection).rebuild(
+            new.address.key, from: pulled ?? provisional, server: records.serverCopy(in: pulled) ?? new.copy,
+            localFields: provisional.map { try StoredJSON.object($0.json) })
+        for body in bodies { try transaction.undelivered.refreshRecords(of: body) }
+        try replaceInLocalFields(old)
+        transaction.changes.events.append(
+            SyncEvent(.idAssigned, collection: old.collection.name, recordID: new.id, provisionalID: old.key.json))
+    }
+
+    /// References that are never sent are in no queued write.
+    private func replaceInLocalFields(_ old: RecordAddress) throws {
+        for collection in transaction.catalog.all {
+            let records = transaction.records(collection)
+            for (index, field) in zip(0..., collection.schema.fields)
+            where field.references == old.collection.name
+                && (collection.schema.isLocalOnly || field.access == .localOnly)
+            {
+                // An array of ids is stored as its JSON, so it sorts between these two characters.
+                let condition = "f\(index) = ? OR (f\(index) >= '[' AND f\(index) < '\\')"
+                try records.forEachKey(
+                    where: condition, [field.column(for: old.key.json, coding: collection.schema.coding)]
+                ) { key in
+                    guard var row = try records.row(key) else { return }
+                    row.json = try References(transaction: transaction)
+                        .resolving(StoredJSON.object(row.json), at: [field.path: old.collection.name]).bytes
+                    try records.put(row, at: key)
+                }
+            }
+        }
+    }
+}

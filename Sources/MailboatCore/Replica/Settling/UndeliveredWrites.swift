@@ -1,0 +1,146 @@
+/// Takes writes out of the outbox undelivered, and puts right the writes and views that counted on them.
+struct UndeliveredWrites {
+    static let goneReason = "The record was deleted before this edit reached the server."
+
+    let transaction: StoreTransaction
+
+    /// Turns a write into an issue, along with every write that depends on a record it would have made.
+    func setAside(_ write: QueuedWrite, as kind: StoredIssue.Kind, reason: String, cause: Int64? = nil) throws {
+        guard !write.isOnlyAMerge else {
+            try transaction.outbox.remove(write)
+            if kind == .unknown { try rereadRecords(of: write.body) }
+            return try refreshRecords(of: write.body)
+        }
+        var queue = [(id: write.id, kind: kind, reason: reason, cause: cause)][...]
+        var bodies: [WriteBody] = []
+        while let next = queue.popFirst() {
+            guard let write = try transaction.writes.write(next.id) else { continue }
+            let snapshot = try snapshot(for: write)
+            for dependant in try remove(write, mayHaveLanded: next.kind == .unknown) {
+                let reason = "It depends on write \(write.id), which was not delivered."
+                queue.append((dependant.id, dependant.frozen == nil ? .rejected : .unknown, reason, write.id))
+            }
+            try transaction.issues.save(
+                StoredIssue(
+                    id: write.id, kind: next.kind, reason: next.reason, cause: next.cause, snapshot: snapshot,
+                    body: write.body))
+            transaction.changes.events.append(SyncEvent(.issueRaised, collection: write.body.name, write: write.id))
+            if next.kind == .unknown { try rereadRecords(of: write.body) }
+            bodies.append(write.body)
+        }
+        for body in bodies { try refreshRecords(of: body) }
+    }
+
+    /// Drops a write that the user no longer wants, with later changes to a record that only it would have made.
+    func withdraw(_ write: QueuedWrite) throws {
+        let made = try write.body.changes.filter { $0.kind == .create }.map(transaction.address(of:))
+        for dependant in try remove(write, mayHaveLanded: write.frozen != nil) {
+            // Other dependants stay, since the user may yet clear their reference. Otherwise the pusher rejects them.
+            if try dependant.body.change.map({ made.contains(try transaction.address(of: $0)) }) == true {
+                try transaction.outbox.remove(dependant)
+            }
+        }
+        if write.body.action != nil { try transaction.history.record(.init(returned: nil), of: write.id) }
+        if write.frozen != nil { try rereadRecords(of: write.body) }
+        try refreshRecords(of: write.body)
+    }
+
+    /// The server no longer has a record: its queued delete has succeeded, and its queued edits become issues.
+    func recordIsGone(_ record: RecordAddress) throws {
+        let queued = try transaction.writes.changing(record).filter { $0.body.change != nil }
+            .prefix { $0.body.change?.kind != .create }
+        let isDeletedHere = queued.last?.body.change?.kind == .delete
+        for write in queued {
+            let snapshot = try snapshot(for: write)
+            try transaction.outbox.remove(write)
+            guard !isDeletedHere, !write.isOnlyAMerge else { continue }
+            try transaction.issues.save(
+                StoredIssue(
+                    id: write.id, kind: .gone, reason: Self.goneReason,
+                    cause: write.id == queued.first?.id ? nil : queued.first?.id, snapshot: snapshot,
+                    body: write.body))
+            transaction.changes.events.append(SyncEvent(.issueRaised, collection: write.body.name, write: write.id))
+        }
+        let records = transaction.records(record.collection)
+        try transaction.views(record.collection).rebuild(record.key, from: records.row(record.key), server: nil)
+    }
+
+    /// Later writes that saw the values `old` count as having seen `new`, so that a device never conflicts with itself.
+    func rebase(followersOf id: Int64, on record: RecordAddress, from old: JSONObject, to new: JSONObject) throws {
+        let schema = record.collection.schema
+        var keys = old.merging(new).keys.filter { !old[$0].isSame(as: new[$0]) }
+        guard !keys.isEmpty else { return }
+        for var follower in try transaction.writes.changing(record) where follower.id > id {
+            guard var change = follower.body.change else { continue }
+            guard change.kind != .create else { return }
+            for key in keys where change.seen[key].isSame(as: old[key]) {
+                // A rule, or the merge of nested objects, applies only the difference from what was really seen.
+                let isWhole = schema.field(key)?.rule == nil && old[key]?.objectValue == nil
+                if change.kind == .delete || (change.fields[key] != nil && isWhole) { change.seen[key] = new[key] }
+            }
+            keys.removeAll { change.fields[$0] != nil }
+            try transaction.outbox.rewrite(&follower, as: WriteBody(change, at: follower.body.madeAt))
+        }
+    }
+
+    func refreshRecords(of body: WriteBody) throws {
+        for record in try body.changes.map(transaction.address(of:)) {
+            try transaction.views(record.collection).refresh(record.key)
+        }
+    }
+
+    /// Asks for a fresh read of each record that a write may have changed.
+    func rereadRecords(of body: WriteBody) throws {
+        for change in body.changes {
+            let record = try transaction.address(of: change)
+            if try !transaction.provisionalIDs.isUnborn(record) { try transaction.rereads.add(record, id: change.id) }
+        }
+    }
+
+    private func snapshot(for write: QueuedWrite) throws -> JSONObject? {
+        guard let change = write.body.change, change.kind != .delete else { return nil }
+        let record = try transaction.address(of: change)
+        guard let row = try transaction.records(record.collection).row(record.key) else { return nil }
+        let local = try StoredJSON.object(row.json).keeping(record.collection.localKeys)
+        guard change.kind == .patch else { return local.isEmpty ? nil : change.fields.merging(local) }
+        let merger = Merger(record.collection.declaration)
+        if let server = row.server { return merger.applying(change, to: try StoredJSON.object(server))?.merging(local) }
+        // The view already holds this change, and those after it.
+        let later = try transaction.writes.changing(record).filter { $0.id > write.id }.flatMap(\.body.changes)
+        return try later.reversed().filter { try $0.kind == .patch && transaction.address(of: $0) == record }
+            .reduce(StoredJSON.object(row.json)) { merger.undoing($1, in: $0) }
+    }
+
+    /// Takes a write out, and returns the writes that cannot go without it.
+    private func remove(_ write: QueuedWrite, mayHaveLanded: Bool) throws -> [QueuedWrite] {
+        try transaction.outbox.remove(write)
+        var dependants: [QueuedWrite] = []
+        for change in write.body.changes {
+            let record = try transaction.address(of: change)
+            let isOnServer = try transaction.records(record.collection).serverCopy(record.key) != nil
+            guard change.kind == .create, try !isOnServer || isDeleted(record, before: write.id) else {
+                if change.kind == .patch, !mayHaveLanded {
+                    try rebase(followersOf: write.id, on: record, from: change.fields, to: change.seen)
+                }
+                continue
+            }
+            let isProvisional = record.collection.schema.ids == .server || write.body.action != nil
+            if !mayHaveLanded {
+                if !isOnServer { try transaction.aliases.markUnborn(record) }
+            } else if !isProvisional {
+                try transaction.aliases.markBorn(record)
+            }
+            for later in try transaction.writes.touching(record) where later.id > write.id {
+                let own = try later.body.change.flatMap { try transaction.address(of: $0) == record ? $0.kind : nil }
+                if own == .create { break }
+                // A delete by a real id can still go, and removes the record if it did land.
+                if own != .delete || (isProvisional && mayHaveLanded) { dependants.append(later) }
+            }
+        }
+        return dependants
+    }
+
+    private func isDeleted(_ record: RecordAddress, before id: Int64) throws -> Bool {
+        try transaction.writes.changing(record).last { $0.id < id }?.body.change?.kind == .delete
+    }
+}

@@ -1,0 +1,80 @@
+/// The outbox and the issues as the app sees them.
+extension StoreTransaction {
+    private static let pageSize = 500
+
+    func forEachPendingWrite(_ visit: (PendingWrite) throws -> Void) throws {
+        try writes.forEach { if !$0.isConflicted { try visit(PendingWrite($0)) } }
+    }
+
+    /// Visits held removals, then conflicts, then the rest, each in the order they were made.
+    func forEachIssue(_ visit: (SyncIssue) throws -> Void) throws {
+        for issue in try removalIssues() + conflictIssues() { try visit(issue) }
+        var last: Int64 = 0
+        while case let page = try issues.issues(after: last, limit: Self.pageSize), let end = page.last {
+            for issue in page { try visit(SyncIssue(issue)) }
+            last = end.id
+        }
+    }
+
+    func conflictIssues() throws -> [SyncIssue] {
+        try writes.conflicted().compactMap { write in
+            guard let change = write.body.change else { return nil }
+            let record = try address(of: change)
+            let theirs = try records(record.collection).serverCopy(record.key)?.fields
+            return Merger(record.collection.declaration).conflict(of: change, with: theirs).map {
+                SyncIssue(write, conflict: $0)
+            }
+        }
+    }
+
+    /// The conflict on a record, under an old id or a new one.
+    func conflictIssue(on id: JSONValue, in name: String) throws -> SyncIssue? {
+        let record = try aliases.resolve(id, in: collection(name))
+        let write = try writes.changing(record).first(where: \.isConflicted)?.id
+        return try conflictIssues().first { $0.id.rawValue == write }
+    }
+
+    func status(activity: SyncActivity) throws -> SyncStatus {
+        var status = SyncStatus()
+        let stuck = try writes.stuckCounts()
+        status.conflictCount = stuck.conflicted
+        status.failingCount = stuck.failing
+        status.pendingCount = try writes.count() - stuck.conflicted
+        status.issueCount = try stuck.conflicted + issues.countNeedingAttention() + removalIssues().count
+        status.unreadableCount = try catalog.all.reduce(0) { try $0 + records($1).unreadableCount() }
+        status.lastSync = try settings.get(.lastSync)
+        status.isSyncing = activity.isSyncing
+        status.lastError = activity.lastError
+        status.answeredPath = activity.answeredPath
+        return status
+    }
+
+    func removalIssues() throws -> [SyncIssue] {
+        var issues = try scopes.all().compactMap { scope in
+            scope.progress.heldRemovals.map { count in
+                SyncIssue(
+                    id: WriteID.heldRemovals(inScope: scope.id).rawValue, kind: .removals,
+                    reason:
+                        "The server no longer lists \(count) of the records in '\(scope.collection.name)'. They stay "
+                        + "on this device until their removal is accepted.", collection: scope.collection.name)
+            }
+        }
+        if try settings.get(.serverReplaced) != nil {
+            let reason = "The server's data was replaced. Syncing has stopped until that is accepted."
+            issues.insert(
+                SyncIssue(id: WriteID.replacedServer.rawValue, kind: .removals, reason: reason, collection: ""), at: 0)
+        }
+        return issues
+    }
+
+    func unreadableRecords() throws -> [UnreadableRecord] {
+        try catalog.all.flatMap { collection in
+            try db.all("SELECT json FROM \(collection.table) WHERE visibility = 2") { row in
+                UnreadableRecord(
+                    collection: collection.name, fields: try StoredJSON.object(row.bytes(0)),
+                    reason: collection.problem(decoding: row.bytes(0))
+                        ?? "Another process could not decode it.")
+            }
+        }
+    }
+}

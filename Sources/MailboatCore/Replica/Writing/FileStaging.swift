@@ -1,0 +1,43 @@
+import Foundation
+
+/// Puts files' bytes on disk, and takes them away when nothing needs them.
+struct FileStaging {
+    let database: Database
+
+    /// The row comes first, so that a crash leaves no bytes that the store does not know of.
+    func stage(contentType: String, write: @escaping @Sendable (URL) throws -> Void) async throws -> OfflineFile {
+        guard !contentType.isEmpty, contentType.utf8.allSatisfy({ (0x20...0x7E).contains($0) }) else {
+            throw MailboatError(.invalidRecord, "A file's content type must be printable ASCII, such as 'image/jpeg'.")
+        }
+        let (folder, options) = (database.folder, database.options)
+        let file = StagedFile(key: options.random.key(), contentType: contentType, stagedAt: Timestamp(options.clock))
+        try await database.write { try $0.files.save(file) }
+        try await options.executor.run(writing: false) {
+            let url = folder.file(file.key)
+            try StoreFolder.createFolder(folder.files)
+            do {
+                try StoreFolder.storing("stage the file") {
+                    try write(url)
+                    try FileManager.default.setAttributes(
+                        StoreFolder.attributes(permissions: 0o600), ofItemAtPath: url.path)
+                }
+                for written in [url, folder.files, folder.url] { try POSIX.File(reading: written).flush() }
+            } catch {
+                try StoreFolder.remove(url)
+                throw error
+            }
+        }
+        return OfflineFile(key: file.key, contentType: contentType)
+    }
+
+    func removeUnneeded() async throws {
+        guard try await database.read({ try !$0.files.unneeded().isEmpty }) else { return }
+        try await database.write { [folder = database.folder] transaction in
+            for var file in try transaction.files.unneeded() {
+                try StoreFolder.remove(folder.file(file.key))
+                file.isPresent = false
+                try transaction.files.save(file)
+            }
+        }
+    }
+}

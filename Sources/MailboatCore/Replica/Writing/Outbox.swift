@@ -1,0 +1,115 @@
+/// Adds, rewrites and removes queued writes, together with their entries in the index, their files and their notes.
+struct Outbox {
+    let transaction: StoreTransaction
+
+    @discardableResult
+    func append(_ body: WriteBody) throws -> QueuedWrite {
+        let write = QueuedWrite(id: try transaction.writes.insert(StoredJSON.encode(body)), body: body)
+        try index(write)
+        return write
+    }
+
+    /// Appends the create of a record that holds no reference and no file, without parsing it.
+    func appendCreate(of record: RecordAddress, id: JSONValue, json: [UInt8]) throws {
+        let body = try WriteBody.bytes(
+            creating: json, id: id, in: record.collection.name, at: transaction.options.clock.now)
+        try transaction.writeIndex.add(
+            transaction.writes.insert(.utf8(body)), at: WriteIndex.Place(record), as: .creates)
+    }
+
+    func rewrite(_ write: inout QueuedWrite, as body: WriteBody) throws {
+        guard body != write.body else { return }
+        try unindex(write)
+        write.body = body
+        try transaction.writes.saveBody(of: write)
+        try index(write)
+    }
+
+    func remove(_ write: QueuedWrite) throws {
+        try unindex(write)
+        try transaction.writes.delete(write.id)
+        try transaction.files.setOwner(.write(write.id), ofFilesIn: [])
+        try ActionNotes(transaction).remove(write)
+    }
+
+    /// A write that must settle before this one can go: one to the same record, or the create of one that it refers to.
+    func blocker(of write: QueuedWrite) throws -> Int64? {
+        for (place, role) in try places(of: write.body) {
+            if let blocker = try transaction.writeIndex.blocker(of: write, at: place, as: role) { return blocker }
+        }
+        return nil
+    }
+
+    /// Builds the index again, after the declared references changed.
+    func reindex() throws {
+        try transaction.writeIndex.removeAll()
+        try transaction.writes.forEach(index)
+    }
+
+    /// Puts every write in doubt. After a restore from a backup, any of them may have gone out since.
+    func doubtAll() throws {
+        try transaction.writes.forEach { write in
+            var write = write
+            let record = try write.body.change.map(transaction.address(of:))
+            if write.frozen == nil {
+                let server = try record.flatMap { try transaction.records($0.collection).serverCopy($0.key) }
+                write.frozen = FrozenRequest(
+                    changes: write.body.payload, server: try server?.fields, version: server?.version,
+                    firstSent: Timestamp(transaction.options.clock))
+            }
+            write.frozen?.key = nil
+            write.isConflicted = false
+            try transaction.writes.saveState(of: write)
+            if let record { try transaction.views(record.collection).refresh(record.key) }
+        }
+    }
+
+    /// Notes that a write's files were delivered, names them so in later writes to its record, and returns it as sent.
+    func markFilesDelivered(of write: QueuedWrite) throws -> WriteBody {
+        let files = try transaction.files.files(in: write.body.payload).map(\.file).filter { $0.reference != nil }
+        guard !files.isEmpty else { return write.body }
+        for var file in files {
+            file.isDelivered = true
+            try transaction.files.save(file)
+        }
+        for record in try write.body.changes.map(transaction.address(of:)) {
+            for var follower in try transaction.writes.changing(record) {
+                try rewrite(&follower, as: namingDeliveredFiles(in: follower.body))
+            }
+        }
+        return try namingDeliveredFiles(in: write.body)
+    }
+
+    private func namingDeliveredFiles(in body: WriteBody) throws -> WriteBody {
+        func naming(_ fields: JSONObject) throws -> JSONObject {
+            try transaction.files.replacingFiles(in: fields) { file, _ in file.isDelivered ? file.reference : nil }
+        }
+        return try body.mappingChanges { change in
+            change.seen = try naming(change.seen)
+            change.fields = try naming(change.fields)
+        }
+    }
+
+    private func index(_ write: QueuedWrite) throws {
+        for (place, role) in try places(of: write.body) {
+            try transaction.writeIndex.add(write.id, at: place, as: role)
+        }
+        try transaction.files.setOwner(.write(write.id), ofFilesIn: [write.body.payload])
+    }
+
+    private func unindex(_ write: QueuedWrite) throws {
+        for (place, _) in try places(of: write.body) { try transaction.writeIndex.remove(write.id, at: place) }
+    }
+
+    private func places(of body: WriteBody) throws -> [(place: WriteIndex.Place, role: WriteIndex.Role)] {
+        var places = try body.changes.map { change in
+            (
+                WriteIndex.Place(try transaction.address(of: change)),
+                change.kind == .create ? WriteIndex.Role.creates : .edits
+            )
+        }
+        places += try References(transaction: transaction).targets(of: body).map { (WriteIndex.Place($0), .references) }
+        if let key = body.action?.options.replacing { places.append((WriteIndex.Place(replacingKey: key), .edits)) }
+        return places
+    }
+}

@@ -1,0 +1,41 @@
+/// The commonest write, a new record with nothing in it to resolve, goes from bytes to the tables without a tree.
+extension RecordWriter {
+    /// Whether a new record is stored and sent exactly as it is given.
+    func takesRecordsAsTheyAre() throws -> Bool {
+        try references == nil && collection.references.isEmpty && collection.localKeys.isEmpty
+            && collection.schema.ids != .server && !transaction.files.areInUse()
+    }
+
+    /// Creates a record and returns what `check` made of it, or gives nil, changing nothing, if its id is in use.
+    func insert<Checked>(_ json: [UInt8], check: (DecodingTape, RecordKey) throws -> Checked) throws -> Checked? {
+        let options = transaction.options
+        guard json.count <= options.maxRecordBytes, json.first == UInt8(ascii: "{") else { return nil }
+        var isValid = false
+        do {
+            return try collection.schema.coding.withTape(of: json, maxDepth: options.maxDepth) { tape in
+                isValid = true
+                let id = try tape.value(at: [collection.schema.idKey])
+                guard let key = RecordKey(id, kind: collection.schema.idKind) else { return nil }
+                let checked = try check(tape, key)
+                return try insert(json, as: RecordAddress(collection, key), id: id ?? .null, tape: tape) ? checked : nil
+            }
+        } catch  where !isValid {
+            // The general way words the limit that was passed.
+            return nil
+        }
+    }
+
+    private func insert(_ json: [UInt8], as record: RecordAddress, id: JSONValue, tape: DecodingTape) throws -> Bool {
+        let isSynced = !collection.schema.isLocalOnly
+        guard try !isSynced || transaction.aliases.assignedID(of: record) == nil else { return false }
+        let row = RecordRow(state: isSynced ? .pendingUpload : .synced, json: json)
+        guard
+            try transaction.records(collection).write(row, at: record.key, columns: collection.columns(in: tape)) != nil
+        else { return false }
+        if isSynced {
+            try transaction.outbox.appendCreate(of: record, id: id, json: json)
+            try References(transaction: transaction).deferReferences(to: record)
+        }
+        return true
+    }
+}

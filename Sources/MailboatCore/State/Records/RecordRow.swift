@@ -1,0 +1,61 @@
+/// A record's row. It exists while there is a server copy or a queued change.
+struct RecordRow {
+    // These numbers are in the file, and in SQL.
+    enum Visibility: Int64 { case visible = 0, deleted = 1, unreadable = 2 }
+    enum State: Int64 {
+        case synced = 0, pendingUpload = 1, pendingDelete = 2, conflict = 3, rejected = 4
+
+        var hasQueuedChanges: Bool { self != .synced && self != .rejected }
+    }
+
+    var rowID: Int64?
+    var visibility = Visibility.visible
+    var state = State.synced
+    var version: String?
+    /// The server's copy, only while changes are queued: a clean record is stored once.
+    var server: [UInt8]?
+    /// The view. After a delete, the last one.
+    var json: [UInt8]
+
+    var view: JSONObject? { get throws { visibility == .deleted ? nil : try StoredJSON.object(json) } }
+}
+
+/// A record as the server last gave it.
+struct ServerCopy: Sendable {
+    var json: [UInt8]
+    var version: String?
+
+    var fields: JSONObject { get throws { try StoredJSON.object(json) } }
+}
+
+/// What the app sees of a record: the server's copy, with the queued writes applied in order.
+struct RecordView {
+    /// Nil if the record is deleted, or does not exist yet.
+    private(set) var fields: JSONObject?
+    /// The record as it was before a delete.
+    private(set) var lastShown: JSONObject?
+    private let merger: Merger
+    private var isConflicted = false
+
+    init(of server: JSONObject?, merger: Merger) {
+        fields = server
+        lastShown = server
+        self.merger = merger
+    }
+
+    var state: RecordRow.State {
+        if isConflicted { return .conflict }
+        return fields == nil ? .pendingDelete : .pendingUpload
+    }
+
+    /// Tests a write that waits for the user against the view so far. The answer also decides ``state``.
+    mutating func isStillInConflict(_ write: QueuedWrite) -> Bool {
+        isConflicted = write.body.change.flatMap { merger.conflict(of: $0, with: fields) } != nil
+        return isConflicted
+    }
+
+    mutating func apply(_ change: Change) {
+        fields = merger.applying(change, to: fields)
+        lastShown = fields ?? lastShown
+    }
+}

@@ -1,0 +1,74 @@
+import Foundation
+
+/// A write that was not delivered, with the user's values and the reason; or a sync that stopped to ask.
+///
+/// The store never removes one by itself. Retry, amend, resolve or discard it.
+public struct SyncIssue: Identifiable, Hashable, Sendable {
+    /// Why there is an issue.
+    public struct Kind: Hashable, Sendable, CustomStringConvertible {
+        /// The kind's name.
+        public let description: String
+
+        /// The server refused the write, or a write that it depends on.
+        public static let rejected = Kind(description: "rejected")
+        /// The record was deleted before the edit reached the server. Retrying makes the record again.
+        public static let gone = Kind(description: "gone")
+        /// The write may or may not have been applied. Retrying could apply it twice.
+        public static let outcomeUnknown = Kind(description: "unknown")
+        /// The write conflicts with the server's record, and waits to be resolved.
+        public static let conflict = Kind(description: "conflict")
+        /// These values lost a conflict by the collection's policy. They are kept, but need no attention.
+        public static let overridden = Kind(description: "overridden")
+        /// The server lacks most of a scope, or was replaced. See ``OfflineStore/acceptRemovals()``.
+        public static let removals = Kind(description: "removals")
+    }
+
+    /// The write's id. For ``Kind/removals``, which is about no write, zero or less.
+    public let id: WriteID
+    /// Why there is an issue.
+    public let kind: Kind
+    /// The server's reason, or the store's, in words for people.
+    public let reason: String
+    /// The record's collection, or the action's name. Empty if the whole server was replaced.
+    public let collection: String
+    /// What the write does.
+    public private(set) var operation: PushOperation?
+    /// The record's id.
+    public private(set) var recordID: JSONValue?
+    /// The values that the write sets, or the action's arguments.
+    public private(set) var fields: JSONObject = [:]
+    /// When the write was made.
+    public private(set) var date: Date?
+    /// The issue of the create that this write depends on. Retrying that one retries this one too.
+    public private(set) var cause: WriteID?
+    /// The fields in conflict.
+    public var conflicts: [FieldConflict] { conflict?.fields ?? [] }
+
+    package private(set) var conflict: Conflict?
+    private(set) var snapshot: JSONObject?
+
+    init(id: Int64, kind: Kind, reason: String, collection: String) {
+        (self.id, self.kind, self.reason, self.collection) = (WriteID(rawValue: id), kind, reason, collection)
+    }
+
+    init(_ issue: StoredIssue) {
+        let kind = issue.kind == .clashed ? .rejected : Kind(description: issue.kind.rawValue)
+        self.init(id: issue.id, kind: kind, reason: issue.reason, body: issue.body)
+        cause = issue.cause.map(WriteID.init)
+        snapshot = issue.snapshot ?? issue.body.change.map { $0.kind == .delete ? $0.seen : $0.fields }
+    }
+
+    init(_ write: QueuedWrite, conflict: Conflict) {
+        let reason =
+            conflict.mine == nil
+            ? "The record was changed on the server, and deleted here." : "The record was changed on the server too."
+        self.init(id: write.id, kind: .conflict, reason: reason, body: write.body)
+        (self.conflict, snapshot) = (conflict, conflict.mine ?? conflict.base)
+    }
+
+    private init(id: Int64, kind: Kind, reason: String, body: WriteBody) {
+        self.init(id: id, kind: kind, reason: reason, collection: body.name)
+        (operation, recordID, fields, date) = (body.operation, body.change?.id, body.payload, body.madeAt)
+    }
+
+}

@@ -1,0 +1,106 @@
+import Foundation
+
+/// An open store that knows records only as JSON: its file, its scheduler and its life.
+///
+/// ``OfflineStore`` adds the app's types on top. The command-line tool and the simulator use it as it is, through
+/// ``UntypedTransaction``.
+package final class UntypedStore: Sendable {
+    package let database: Database
+    let scheduler: SyncScheduler?
+    private let subscription: ChangeHub.Subscription?
+    private let hostSubscription: (any AnyObject & Sendable)?
+    private let task: Task<Void, Never>?
+
+    /// Opens a store. Without a backend it does not sync, and without an account it takes whichever store is there.
+    package convenience init(
+        folder: StoreFolder, account: String?, declarations: [Declaration], backend: (any SyncBackend)?,
+        options: StoreOptions
+    ) throws {
+        try options.validate()
+        let database = try StoreOpener(folder: folder, account: account, declarations: declarations, options: options)
+            .open()
+        if backend != nil, options.startsScheduler, options.syncsAutomatically { try database.watchOtherProcesses() }
+        self.init(database, backend: backend)
+    }
+
+    init(_ database: Database, backend: (any SyncBackend)?) {
+        let scheduler = backend.map { SyncScheduler(database: database, backend: $0) }
+        self.database = database
+        self.scheduler = scheduler
+        subscription = scheduler?.subscribe()
+        hostSubscription = database.options.host?.listen { scheduler?.handle($0) }
+        if let scheduler, database.options.startsScheduler {
+            task = Task.detached(priority: .utility) { await scheduler.run() }
+        } else {
+            task = nil
+        }
+    }
+
+    deinit { task?.cancel() }
+
+    // MARK: Transactions
+
+    /// Reads one snapshot on the calling thread.
+    package func read<Value>(_ body: (UntypedTransaction) throws -> Value) throws -> Value {
+        try database.readNow { try body(UntypedTransaction($0)) }
+    }
+
+    /// Commits all that `body` does, or none of it, on the calling thread.
+    package func write<Value>(_ body: (UntypedTransaction) throws -> Value) throws -> Value {
+        try database.writeNow { try body(UntypedTransaction($0)) }
+    }
+
+    /// Reads one snapshot off the calling thread.
+    func fetch<Value: Sendable>(_ body: @escaping @Sendable (UntypedTransaction) throws -> Value) async throws -> Value
+    {
+        try await database.read { try body(UntypedTransaction($0)) }
+    }
+
+    /// Commits all that `body` does, or none of it, off the calling thread.
+    func commit<Value: Sendable>(_ body: @escaping @Sendable (UntypedTransaction) throws -> Value) async throws -> Value
+    {
+        try await database.write { try body(UntypedTransaction($0)) }
+    }
+
+    // MARK: Syncing
+
+    package func subscribe(_ scope: ScopeName, priority: Int, feed: FeedOptions? = nil) async throws {
+        try await database.write { transaction in
+            if try transaction.scopes.scope(scope) == nil { try transaction.writes.wakeSender() }
+            try transaction.subscriptions.subscribe(scope, priority: priority, feed: feed)
+            try KeptScopes(transaction).noteApp(wants: scope, true)
+        }
+    }
+
+    package var events: SyncEvents { SyncEvents(database.hub) }
+
+    var activity: SyncActivity { scheduler?.activity ?? SyncActivity() }
+
+    package func status() async throws -> SyncStatus {
+        try await database.read { [scheduler] in try $0.status(activity: scheduler?.activity ?? SyncActivity()) }
+    }
+
+    /// Waits for a pass that starts after this call.
+    package func sync(_ request: PassRequest = PassRequest()) async throws -> SyncReport {
+        let scheduler = try requireScheduler()
+        return try await database.options.startsScheduler ? scheduler.sync(request) : scheduler.runPass(request)
+    }
+
+    func requireScheduler() throws -> SyncScheduler {
+        guard let scheduler else { throw MailboatError(.invalidState, "This store was opened with 'syncs: false'.") }
+        return scheduler
+    }
+
+    // MARK: Closing
+
+    /// Cancels the pass that is under way, and returns once it has ended.
+    func stopSyncing() async {
+        task?.cancel()
+        await task?.value
+    }
+
+    package func close() async throws {
+        await stopSyncing()
+        try await database.close()
+    }
+}

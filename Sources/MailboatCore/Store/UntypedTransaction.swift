@@ -1,0 +1,82 @@
+/// All that can be done to a store in one transaction without the app's types. It is valid only inside the closure that
+/// it was given to.
+package struct UntypedTransaction {
+    private let transaction: StoreTransaction
+
+    init(_ transaction: StoreTransaction) { self.transaction = transaction }
+
+    // MARK: Collections and records
+
+    package func hasCollection(_ name: String) throws -> Bool { try transaction.findCollection(name) != nil }
+
+    /// Adds a collection, or brings one in line with a changed schema.
+    package func install(_ schema: CollectionSchema) throws {
+        try SchemaInstaller(transaction: transaction).install(schema)
+    }
+
+    /// Reads and writes one collection's records by id.
+    package func records(in collection: String) throws -> RecordWriter {
+        try RecordWriter(transaction, collection: collection)
+    }
+
+    /// Visits the JSON of each record that a selection matches. The bytes are valid only during the visit.
+    package func forEachRecord(_ selection: Selection, _ visit: (UnsafeBufferPointer<UInt8>) throws -> Void) throws {
+        try transaction.forEachRecord(selection, visit)
+    }
+
+    package func prepareForBulkWrite() throws { try transaction.prepareForBulkWrite() }
+
+    /// Evicts the clean records that no scope holds, and returns how many there were.
+    package func evictUnheldRecords(in collection: String) throws -> Int {
+        try transaction.subscriptions.evictUnheld(in: transaction.collection(collection))
+    }
+
+    // MARK: Waiting writes and issues
+
+    package func forEachPendingWrite(_ visit: (PendingWrite) throws -> Void) throws {
+        try transaction.forEachPendingWrite(visit)
+    }
+
+    package func forEachIssue(_ visit: (SyncIssue) throws -> Void) throws { try transaction.forEachIssue(visit) }
+
+    package func pendingWrites() throws -> [PendingWrite] {
+        var writes: [PendingWrite] = []
+        try forEachPendingWrite { writes.append($0) }
+        return writes
+    }
+
+    package func issues() throws -> [SyncIssue] {
+        var issues: [SyncIssue] = []
+        try forEachIssue { issues.append($0) }
+        return issues
+    }
+
+    package func conflictIssues() throws -> [SyncIssue] { try transaction.conflictIssues() }
+
+    /// The conflict on a record, under an old id or a new one.
+    package func conflictIssue(on id: JSONValue, in collection: String) throws -> SyncIssue? {
+        try transaction.conflictIssue(on: id, in: collection)
+    }
+
+    /// Whether a sync has stopped to ask before it removes records.
+    package func holdsRemovals() throws -> Bool { try !transaction.removalIssues().isEmpty }
+
+    package func overwrittenValues() throws -> [OverwrittenValues] { try transaction.history.overwritten() }
+
+    package func retry(_ id: WriteID) throws { try IssueRemedies(transaction).retry(id.rawValue) }
+
+    package func discard(_ id: WriteID) throws { try IssueRemedies(transaction).discard(id.rawValue) }
+
+    package func resolve(_ issue: SyncIssue, by resolution: Resolution) throws {
+        guard let conflict = issue.conflict else {
+            throw MailboatError(.invalidState, "Issue \(issue.id) is not a conflict.")
+        }
+        try IssueRemedies(transaction).resolve(issue.id.rawValue, shown: conflict.theirs, by: resolution)
+    }
+
+    // Only the simulator's untyped users need these.
+    package func mintID(in collection: String) throws -> JSONValue { try transaction.mintID(in: collection) }
+    package func perform(_ call: ActionCall, makeEffects: (inout OptimisticEffects) throws -> Void) throws -> Int64 {
+        try ActionWriter(transaction).perform(call, makeEffects: makeEffects)
+    }
+}

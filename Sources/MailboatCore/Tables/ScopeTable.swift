@@ -1,0 +1,58 @@
+import MailboatSQLite
+
+/// The parts of collections that this device keeps, and how far each has been pulled.
+struct ScopeTable {
+    let transaction: StoreTransaction
+
+    private var db: Connection { transaction.db }
+
+    /// Every scope, the most important first.
+    func all() throws -> [Scope] { try select("ORDER BY priority DESC, id", []) }
+
+    func scope(_ id: Int64) throws -> Scope? { try select("WHERE id = ?", [.integer(id)]).first }
+
+    func scope(_ name: ScopeName) throws -> Scope? {
+        try select("WHERE collection = ? AND name = ? AND parameters = ?", sql(name)).first
+    }
+
+    func scopes(of collection: StoredCollection) throws -> [Scope] {
+        try select("WHERE collection = ? ORDER BY id", [.integer(collection.id)])
+    }
+
+    /// Adds a scope. One that exists only takes the priority.
+    func insert(_ name: ScopeName, priority: Int, progress: ScopeProgress) throws {
+        try db.run(
+            """
+            INSERT INTO scopes (collection, name, parameters, priority, progress) VALUES (?, ?, ?, ?, ?)
+            ON CONFLICT DO UPDATE SET priority = excluded.priority
+            """, sql(name) + [SQLValue(priority), StoredJSON.encode(progress)])
+        transaction.changes.scopes.insert(try transaction.collection(name.collection).id)
+        transaction.changes.status = true
+    }
+
+    func save(_ scope: Scope) throws {
+        try db.run(
+            "UPDATE scopes SET progress = ? WHERE id = ?", [StoredJSON.encode(scope.progress), .integer(scope.id)])
+        transaction.changes.members.insert(scope.collection.id)
+    }
+
+    /// Removes a scope, and the rows of other tables that belong to it.
+    func delete(_ scope: Scope) throws {
+        for table in ["members", "rereads"] { try db.run("DELETE FROM \(table) WHERE scope = ?", [.integer(scope.id)]) }
+        try db.run("DELETE FROM scopes WHERE id = ?", [.integer(scope.id)])
+        transaction.changes.scopes.insert(scope.collection.id)
+        transaction.changes.status = true
+    }
+
+    private func sql(_ name: ScopeName) throws -> [SQLValue] {
+        [.integer(try transaction.collection(name.collection).id), .text(name.name), .utf8(name.parameters.bytes)]
+    }
+
+    private func select(_ clauses: String, _ arguments: [SQLValue]) throws -> [Scope] {
+        try db.all("SELECT id, collection, name, parameters, progress FROM scopes \(clauses)", arguments) { row in
+            Scope(
+                id: row.int64(0), collection: try transaction.collection(id: row.int64(1)), name: row.string(2),
+                parameters: try StoredJSON.object(row.bytes(3)), progress: try StoredJSON.decode(row, 4))
+        }
+    }
+}

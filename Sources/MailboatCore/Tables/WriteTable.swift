@@ -1,0 +1,139 @@
+import MailboatSQLite
+
+/// The queued writes, in order. ``Outbox`` adds, rewrites and removes them, since other tables must follow.
+struct WriteTable {
+    let transaction: StoreTransaction
+
+    private var db: Connection { transaction.db }
+
+    // MARK: Reading
+
+    func write(_ id: Int64) throws -> QueuedWrite? { try select("WHERE id = ?", [.integer(id)]).first }
+
+    func writes(after id: Int64, limit: Int) throws -> [QueuedWrite] {
+        try select("WHERE id > ? ORDER BY id LIMIT ?", [.integer(id), SQLValue(limit)])
+    }
+
+    func conflicted() throws -> [QueuedWrite] {
+        try select("INDEXED BY mutations_stuck WHERE (conflicted OR failures > 0) AND conflicted ORDER BY id", [])
+    }
+
+    func inDoubt() throws -> [QueuedWrite] { try select("WHERE frozen IS NOT NULL ORDER BY id", []) }
+
+    /// The writes that change a record's view, in order.
+    func changing(_ record: RecordAddress) throws -> [QueuedWrite] {
+        try writes(at: WriteIndex.Place(record), roles: .creates, .edits)
+    }
+
+    func referencing(_ record: RecordAddress) throws -> [QueuedWrite] {
+        try writes(at: WriteIndex.Place(record), roles: .references, .references)
+    }
+
+    /// The writes that change a record or refer to it, in order.
+    func touching(_ record: RecordAddress) throws -> [QueuedWrite] {
+        try writes(at: WriteIndex.Place(record), roles: .creates, .references)
+    }
+
+    func actions(replacing key: String) throws -> [QueuedWrite] {
+        try writes(at: WriteIndex.Place(replacingKey: key), roles: .edits, .edits)
+    }
+
+    /// Visits every write. `visit` may change the one it is given.
+    func forEach(_ visit: (QueuedWrite) throws -> Void) throws {
+        var last: Int64 = 0
+        while let write = try writes(after: last, limit: 1).first {
+            last = write.id
+            try visit(write)
+        }
+    }
+
+    /// The number of writes. Ids have no holes, so this needs no scan.
+    func count() throws -> Int {
+        try Int(clamping: transaction.outboxMark()) - db.int("SELECT removed FROM outbox_totals")
+    }
+
+    /// How many writes wait for the user to choose, and how many others the server keeps failing.
+    func stuckCounts() throws -> (conflicted: Int, failing: Int) {
+        try db.first(
+            """
+            SELECT total(conflicted), total(failures >= ? AND NOT conflicted) FROM mutations
+            WHERE conflicted OR failures > 0
+            """, [SQLValue(QueuedWrite.failingThreshold)]
+        ) { ($0.int(0), $0.int(1)) } ?? (0, 0)
+    }
+
+    // MARK: Writing
+
+    /// Adds a write at the end, and returns its id.
+    func insert(_ body: SQLValue) throws -> Int64 {
+        let id = try transaction.outboxMark() + 1
+        try db.run("INSERT INTO mutations (id, body) VALUES (?, ?)", [.integer(id), body])
+        transaction.changes.wantsPass = true
+        transaction.changes.status = true
+        return id
+    }
+
+    /// Uses up an id, for an issue that was never a write of its own.
+    func reserveID() throws -> Int64 {
+        let id = try transaction.outboxMark() + 1
+        try countRemoval(of: id)
+        return id
+    }
+
+    /// Asks the sender, in whichever process, for a pass although no write was added.
+    func wakeSender() throws {
+        _ = try reserveID()
+        transaction.changes.wantsPass = true
+    }
+
+    func saveBody(of write: QueuedWrite) throws {
+        try db.run("UPDATE mutations SET body = ? WHERE id = ?", [StoredJSON.encode(write.body), .integer(write.id)])
+        transaction.changes.status = true
+    }
+
+    /// Saves all but the body.
+    func saveState(of write: QueuedWrite) throws {
+        try db.run(
+            "UPDATE mutations SET conflicted = ?, failures = ?, reason = ?, frozen = ? WHERE id = ?",
+            [
+                SQLValue(write.isConflicted), SQLValue(write.failures), SQLValue(write.reason),
+                StoredJSON.encode(write.frozen), .integer(write.id),
+            ])
+        transaction.changes.status = true
+    }
+
+    /// Ends a write's doubt, so that it is merged anew and gets a new key.
+    func unfreeze(_ write: inout QueuedWrite) throws {
+        write.frozen = nil
+        try saveState(of: write)
+    }
+
+    func delete(_ id: Int64) throws {
+        if try db.run("DELETE FROM mutations WHERE id = ?", [.integer(id)]) > 0 { try countRemoval(of: id) }
+        transaction.changes.status = true
+    }
+
+    private func countRemoval(of id: Int64) throws {
+        try db.run(
+            "UPDATE outbox_totals SET last_removed = max(last_removed, ?), removed = removed + 1", [.integer(id)])
+    }
+
+    private func writes(at place: WriteIndex.Place, roles first: WriteIndex.Role, _ last: WriteIndex.Role) throws
+        -> [QueuedWrite]
+    {
+        try select(
+            """
+            JOIN touches ON mutation = id WHERE collection = ? AND record = ? AND role BETWEEN ? AND ?
+            GROUP BY mutation ORDER BY mutation
+            """, place.sql + [.integer(first.rawValue), .integer(last.rawValue)])
+    }
+
+    private func select(_ clauses: String, _ arguments: [SQLValue]) throws -> [QueuedWrite] {
+        try db.all("SELECT id, conflicted, failures, reason, frozen, body FROM mutations " + clauses, arguments) {
+            row in
+            QueuedWrite(
+                id: row.int64(0), body: try StoredJSON.decode(row, 5), isConflicted: row.bool(1), failures: row.int(2),
+                reason: row.optionalString(3), frozen: try StoredJSON.decodeIfPresent(row, 4))
+        }
+    }
+}
