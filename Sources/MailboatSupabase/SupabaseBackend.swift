@@ -23,19 +23,28 @@ public struct SupabaseBackend: SyncBackend {
     ///   - credentials: The user's access token, as a bearer token.
     ///   - buckets: The Storage `bucket`, or `bucket/folder`, for each `table.column` that holds files. The column
     ///     gets the object's path inside the bucket.
+    ///   - writeConcurrency: How many requests with writes may be on their way at once, up to 32.
     ///   - transport: What carries the requests.
     public init(
         url: URL, apiKey: String, credentials: HTTPCredentials, buckets: [String: String] = [:],
+        writeConcurrency: Int = 1,
         transport: any HTTPTransport = SessionTransport()
     ) {
         let gateway = Gateway(url: url, apiKey: apiKey, credentials: credentials, transport: transport)
         functions = DatabaseFunctions(gateway: gateway)
         storage = ObjectStorage(gateway: gateway, buckets: buckets)
         endpoint = gateway.endpoint
+        self.writeConcurrency = Self.usableWriteConcurrency(writeConcurrency)
     }
 
     /// The project's URL, without its user, password and query.
     public let endpoint: String?
+
+    /// How many requests with writes may be on their way at once.
+    public let writeConcurrency: Int
+
+    /// Six, or one more than ``writeConcurrency``.
+    public var maxConcurrentCalls: Int { callsOverHTTP }
 
     /// A hundred writes go in one request.
     public var maxBatchCount: Int { 100 }

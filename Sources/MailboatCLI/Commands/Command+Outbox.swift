@@ -5,8 +5,8 @@ extension Command {
         name: "outbox", summary: "List the writes that are waiting, and those that were not delivered.",
         details: """
             A waiting write is pending, inDoubt (sent, with no answer yet) or failing. One that was not delivered is
-            rejected, gone, unknown (it may have been applied), conflict or overridden. A sync that stopped to ask
-            shows as removals.
+            rejected, gone, unknown (it may have been applied), notTaken or partlyTaken (the server reported a
+            success and shows otherwise), conflict or overridden. A sync that stopped to ask shows as removals.
             """,
         operands: [.folder], flags: [.json]
     ) { invocation in

@@ -58,6 +58,9 @@ struct SyncRun: Sendable {
                 progress.clear()
                 warnings = 0
                 try await afterPass(event)
+            } else if let notice = event.message {
+                progress.clear()
+                Messages.say(notice)
             } else if let error = event.error, warnings < Self.maxWarnings {
                 progress.clear()
                 warnings += 1

@@ -6,12 +6,47 @@ public struct BackendError: Error, Hashable, Sendable {
         case unreachable, noAnswer, needsSignIn, throttled, tryLater, tooLarge, cursorExpired
     }
 
+    /// Which collections and actions a failure is about, where a store has several backends.
+    package enum Reach: Codable, Hashable, Sendable {
+        case everything
+        case only([String])
+        case allBut([String])
+
+        func includes(_ name: String) -> Bool {
+            switch self {
+            case .everything: true
+            case .only(let names): names.contains(name)
+            case .allBut(let names): !names.contains(name)
+            }
+        }
+    }
+
+    /// What an expired cursor says of the server's data.
+    package enum DataLoss: Hashable, Sendable { case possible, certain }
+
     package let kind: Kind
     /// What went wrong.
     public let reason: String
     package var retryAfter: Duration?
     /// Asking for less at once may help.
     package var isReplyTooLarge = false
+    /// Something replied, although not with an answer: a redirect, or a page that is not the API's.
+    package var wasRepliedTo = false
+    package var reach = Reach.everything
+    package var dataLoss: DataLoss?
+
+    /// Something other than an answer came back, so the request may have been applied.
+    package static func strayReply(_ reason: String) -> BackendError {
+        BackendError(kind: .noAnswer, reason: reason, wasRepliedTo: true)
+    }
+
+    /// The server is another or an older one. Syncing stops until the app accepts that.
+    package static let serverReplaced = BackendError(
+        kind: .cursorExpired, reason: "The server's data was replaced.", dataLoss: .certain)
+
+    /// The server may have lost data. The scope is listed afresh, and removes nothing without the app's word.
+    package static let historyLost = BackendError(
+        kind: .cursorExpired, reason: "The server may have lost data.", dataLoss: .possible)
 
     /// The kind of failure, as ``OfflineStore/sync()`` would report it. Match on it when a remote query throws one.
     public var code: MailboatError.Code { MailboatError(wrapping: self).code }
@@ -66,6 +101,9 @@ extension BackendError {
         default: self = .noAnswer(error.localizedDescription)
         }
     }
+
+    /// Whether nothing at all came back.
+    var isSilence: Bool { kind == .noAnswer && !wasRepliedTo && !isReplyTooLarge }
 
     var provesNothingHappened: Bool { kind == .unreachable || kind == .needsSignIn || kind == .throttled }
 }

@@ -1,5 +1,15 @@
 /// One page of a listing or of changes. The store commits it together with its cursor.
 public struct PullPage: Hashable, Sendable {
+    /// How a page that has no next one showed that it is the last.
+    package enum Ending: Hashable, Sendable {
+        /// Its body says so, or its route says that there are no pages.
+        case stated
+        /// A header that would lead on is missing. The page's tag may not cover that header.
+        case noLink
+        /// Nothing does. The route names no paging, so the server may have cut the list short.
+        case unknown
+    }
+
     /// Records that exist. Pass on an item that is null or has no id too: the store reports it as a gap.
     public var records: [ServerRecord]
     /// The ids of records that were deleted.
@@ -18,6 +28,15 @@ public struct PullPage: Hashable, Sendable {
     var routedServer: String?
     /// How long the server would like to be left alone once this pass is over.
     public var pause: Duration?
+    package var ending = Ending.stated
+    /// Text that changes whenever this page of a listing does, such as an ETag.
+    package var tag: String?
+    /// The page still has the tag that was asked with, and so holds no records.
+    package var isUnchanged = false
+    /// The page looks back over changes that were mostly sent before, so a row in it is no sign of a new one.
+    package var repeatsChanges = false
+    /// The changes since a cursor can miss something, so even a whole collection is listed afresh now and then.
+    package var needsRelisting = false
 
     /// Creates a page.
     public init(

@@ -23,6 +23,8 @@ public struct PullRequest: Hashable, Sendable {
     public var isFeed: Bool
     /// A feed's ``PullPage/older`` from an earlier page, exactly as it was given.
     public var older: String?
+    /// The ``PullPage/tag`` that this page had when it was last listed.
+    package var tag: String?
 
     /// Creates a request, to test a backend with.
     public init(

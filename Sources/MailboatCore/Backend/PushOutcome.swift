@@ -2,8 +2,12 @@
 public struct PushOutcome: Hashable, Sendable {
     package enum Answer: Hashable, Sendable {
         case accepted([ServerRecord], version: String?)
+        /// The server reported a success, which counts only once its effect has been seen. `summary` is for an issue.
+        case answered([ServerRecord], version: String?, summary: String)
         case conflict(ServerRecord?)
         case gone
+        /// The write did nothing, since either its record or its route is missing. `reason` names the route.
+        case notFound(reason: String)
         case rejected(reason: String)
         case unconfirmed
         /// The server did something, but not what was asked, so neither a read nor another attempt can settle it.
@@ -13,6 +17,23 @@ public struct PushOutcome: Hashable, Sendable {
     }
 
     package let answer: Answer
+    /// Another write in the same request failed, and the server may have rolled all of them back.
+    package var sharesAFailure = false
+
+    package static func answered(_ records: [ServerRecord] = [], version: String? = nil, summary: String) -> PushOutcome
+    {
+        PushOutcome(answer: .answered(records.map(\.asPartial), version: version, summary: summary))
+    }
+
+    package static func notFound(_ reason: String) -> PushOutcome { PushOutcome(answer: .notFound(reason: reason)) }
+
+    /// What came with a success, whether or not it is still to be checked. Nil for any other outcome.
+    package var success: (records: [ServerRecord], version: String?)? {
+        switch answer {
+        case .accepted(let records, let version), .answered(let records, let version, _): (records, version)
+        default: nil
+        }
+    }
 
     /// The server answered a create with a record that has another id than the one that was sent.
     package static func createdUnderAnotherID(in collection: String) -> PushOutcome {

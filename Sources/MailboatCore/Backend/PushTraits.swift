@@ -12,17 +12,45 @@ public struct PushTraits: Hashable, Sendable {
         public static func within(_ window: Duration) -> Deduplication { Deduplication(window: window) }
     }
 
+    /// What the engine must allow for with a server that was not built for syncing. Its records may be partial.
+    package struct Caveats: Hashable, Sendable {
+        /// Whether an update's request may be built from the stored copy, as a `PUT` is, and not from the changes alone.
+        package var sendsWholeRecords: Bool
+        /// Whether a read may leave out a record that exists, as when a gateway answers 404 in the server's place.
+        package var mayMissRecords: Bool
+
+        package init(sendsWholeRecords: Bool, mayMissRecords: Bool) {
+            self.sendsWholeRecords = sendsWholeRecords
+            self.mayMissRecords = mayMissRecords
+        }
+    }
+
     /// Whether the server refuses a write whose ``OutgoingMutation/version`` is not its current one.
     public var checksVersions: Bool
     /// Whether, and for how long, the server applies a write only once however often it is sent.
     public var deduplicates: Deduplication
     /// Whether applying the write twice does no harm, so that it may be re-sent when nothing else can settle a doubt.
     public var safeToRepeat: Bool
+    /// Nil for a backend whose word is taken.
+    package var caveats: Caveats?
 
     /// Creates traits; by default they promise nothing.
     public init(checksVersions: Bool = false, deduplicates: Deduplication = .never, safeToRepeat: Bool = false) {
         self.checksVersions = checksVersions
         self.deduplicates = deduplicates
         self.safeToRepeat = safeToRepeat
+    }
+
+    /// Whether two sets of traits promise the same.
+    public static func == (lhs: PushTraits, rhs: PushTraits) -> Bool {
+        lhs.checksVersions == rhs.checksVersions && lhs.deduplicates == rhs.deduplicates
+            && lhs.safeToRepeat == rhs.safeToRepeat
+    }
+
+    /// Hashes what is promised.
+    public func hash(into hasher: inout Hasher) {
+        hasher.combine(checksVersions)
+        hasher.combine(deduplicates)
+        hasher.combine(safeToRepeat)
     }
 }

@@ -6,6 +6,8 @@ public struct ReadRequest: Hashable, Sendable {
     public var idKey: String
     /// The records' ids, each a string or an integer.
     public var ids: [JSONValue]
+    /// Whether the read settles a write in doubt, which counts as delivered if the record holds it.
+    package var settlesDoubt = false
 
     /// Creates a request, to test a backend with.
     public init(collection: String, idKey: String = "id", ids: [JSONValue]) {

@@ -2,16 +2,15 @@
 ///
 ///     let backend = RoutedBackend(main, routes: ["tastings": RESTBackend(baseURL: api)])
 ///
-/// The store still has one queue. While a backend wants a sign-in or a pause, or cannot be reached with a write, the
-/// pass ends for all of them.
+/// The store still has one queue. While a backend wants a sign-in or a pause, or cannot be reached, the others go on.
 public struct RoutedBackend: SyncBackend {
     /// A call goes out in as many parts as its backend needs, and all of them must fit the store's time limit.
     private static let maxParts = 16
 
     private let main: any SyncBackend
     private let routes: [String: any SyncBackend]
-    /// Rung by a ``WakeSignal``.
-    var waker: TaskWaker?
+    /// What a ``WakeSignal`` has sent.
+    var signals: SignalBuffer?
 
     /// Creates a backend. `routes` has a backend for each name of a collection or an action that is not `main`'s.
     public init(_ main: any SyncBackend, routes: [String: any SyncBackend]) {
@@ -28,7 +27,7 @@ public struct RoutedBackend: SyncBackend {
             let backend = backend(for: batch[first].collection)
             let isOwn = { (index: Int) in routeName(batch[index].collection) == name }
             let part = Array(rest.filter(isOwn).prefix(max(backend.maxBatchCount, 1)))
-            let answers = await Self.push(part.map { batch[$0] }, to: backend)
+            let answers = await push(part.map { batch[$0] }, to: backend)
             for (index, answer) in zip(part, answers) { outcomes[index] = answer }
             let hasStopped = answers.contains { if case .failed = $0.answer { true } else { $0 == .notAttempted } }
             rest.removeAll { isOwn($0) && (hasStopped || $0 <= part[part.count - 1]) }
@@ -38,30 +37,29 @@ public struct RoutedBackend: SyncBackend {
 
     /// Asks the collection's backend.
     public func pull(_ request: PullRequest) async throws -> PullPage {
-        do {
+        try await confiningFailure(to: request.collection) {
             guard let routed = routes[request.collection] else { return try await main.pull(request) }
             return try await Self.pull(request, from: routed)
-        } catch let error as BackendError where error.kind == .unreachable && !routes.isEmpty {
-            // That would end the pass, and the other servers may be up.
-            throw BackendError.noAnswer(error.reason)
         }
     }
 
     /// Asks the collection's backend, in batches of its own size.
     public func read(_ request: ReadRequest) async throws -> [ServerRecord] {
         let backend = backend(for: request.collection)
-        var (part, rest, records) = (request, request.ids[...], [ServerRecord]())
+        var part = request
+        var rest = request.ids[...]
+        var records: [ServerRecord] = []
         while !rest.isEmpty {
             part.ids = Array(rest.prefix(max(backend.maxBatchCount, 1)))
             rest = rest.dropFirst(part.ids.count)
-            records += try await backend.read(part)
+            records += try await confiningFailure(to: request.collection) { try await backend.read(part) }
         }
         return records
     }
 
     /// Gives the file to the backend of the collection or action that holds it.
     public func upload(_ file: OutgoingFile) async throws -> UploadOutcome {
-        try await backend(for: file.collection).upload(file)
+        try await confiningFailure(to: file.collection) { try await backend(for: file.collection).upload(file) }
     }
 
     /// What the write's own backend guarantees.
@@ -84,19 +82,33 @@ public struct RoutedBackend: SyncBackend {
 
     /// The smallest of the backends'.
     public var maxBatchBytes: Int { all.map(\.maxBatchBytes).min() ?? main.maxBatchBytes }
+    /// The smallest of the backends'.
+    public var maxConcurrentCalls: Int { all.map(\.maxConcurrentCalls).min() ?? 1 }
+
+    /// The smallest of the backends'.
+    public var writeConcurrency: Int { all.map(\.writeConcurrency).min() ?? 1 }
+
     /// Whether any backend does.
-    public var announcesChanges: Bool { waker != nil || all.contains { $0.announcesChanges } }
+    public var announcesChanges: Bool { signals != nil || all.contains { $0.announcesChanges } }
 
     /// Returns when any backend announces a change.
-    public func waitForChanges() async throws {
-        guard announcesChanges else { return try await main.waitForChanges() }
-        try await withThrowingTaskGroup(of: Void.self) { group in
-            for backend in all where backend.announcesChanges { group.addTask { try await backend.waitForChanges() } }
-            if let waker { group.addTask { await waker.wait() } }
-            // The pass that follows pulls from all of them, so what the others would have said is not lost.
+    public func waitForChanges() async throws { _ = try await announcedTargets() }
+
+    /// Waits for the first announcement, and gathers those that came with it.
+    fileprivate func announcedTargets() async throws -> PullTargets {
+        guard announcesChanges else { return try await main.nextAnnouncement() }
+        return try await withThrowingTaskGroup(of: PullTargets.self) { group in
+            for backend in all where backend.announcesChanges { group.addTask { try await backend.nextAnnouncement() } }
+            if let signals { group.addTask { await signals.next() } }
             defer { group.cancelAll() }
-            try await group.next()
+            var targets = try await group.next() ?? .nothing
+            group.cancelAll()
+            // The others fail for being cancelled, unless they too had something to say.
+            while let other = await group.nextResult() {
+                if case .success(let more) = other { targets.include(more) }
+            }
             try Task.checkCancellation()
+            return targets
         }
     }
 
@@ -109,21 +121,45 @@ public struct RoutedBackend: SyncBackend {
 
     private var all: [any SyncBackend] { [main] + routes.keys.sorted().compactMap { routes[$0] } }
 
-    private func backend(for name: String) -> any SyncBackend { routes[name] ?? main }
-    private func routeName(_ name: String) -> String? { routes[name] == nil ? nil : name }
+    fileprivate func backend(for name: String) -> any SyncBackend { routes[name] ?? main }
+    fileprivate func routeName(_ name: String) -> String? { routes[name] == nil ? nil : name }
 
-    private static func push(_ part: [OutgoingMutation], to backend: any SyncBackend) async -> [PushOutcome] {
+    private func push(_ part: [OutgoingMutation], to backend: any SyncBackend) async -> [PushOutcome] {
+        let name = part[0].collection
         do {
-            return try await backend.checkedPush(part)
+            return try await backend.checkedPush(part).map { outcome in
+                guard case .failed(let error) = outcome.answer else { return outcome }
+                return .failed(confining(error, to: name))
+            }
         } catch {
-            return part.map { _ in .failed(BackendError(wrapping: error)) }
+            return part.map { _ in .failed(confining(BackendError(wrapping: error), to: name)) }
         }
+    }
+
+    private func confiningFailure<Value>(to name: String, _ call: () async throws -> Value) async throws -> Value {
+        do { return try await call() } catch let error as BackendError { throw confining(error, to: name) }
+    }
+
+    /// Says that a failure which would end the pass is only about the backend that serves `name`.
+    private func confining(_ error: BackendError, to name: String) -> BackendError {
+        var error = error
+        // The store knows only its main server's identity.
+        if routes[name] != nil, error.dataLoss == .certain { error.dataLoss = .possible }
+        guard !routes.isEmpty, error.provesNothingHappened || error.retryAfter != nil else { return error }
+        switch error.reach {
+        case _ where routes[name] != nil: error.reach = .only([name])
+        case .everything: error.reach = .allBut(routes.keys.sorted())
+        case .allBut(let others): error.reach = .allBut(others + routes.keys.sorted())
+        case .only: break
+        }
+        return error
     }
 
     /// The store knows one server's identity, which is the main one's. Another's travels in its cursors and pages. When
     /// it changes the scope is listed afresh, and removes nothing without the app's word.
     private static func pull(_ request: PullRequest, from backend: any SyncBackend) async throws -> PullPage {
-        var (inner, identity) = (request, String?.none)
+        var inner = request
+        var identity: String?
         func unwrap(_ token: String) throws -> String {
             guard case .success(let pair) = Result(catching: { try JSONValue(parsing: token) }),
                 let own = pair["routedCursor"]?.stringValue
@@ -131,7 +167,8 @@ public struct RoutedBackend: SyncBackend {
             identity = identity ?? pair["server"]?.stringValue
             return own
         }
-        (inner.cursor, inner.page) = try (request.cursor.map(unwrap), request.page.map(unwrap))
+        inner.cursor = try request.cursor.map(unwrap)
+        inner.page = try request.page.map(unwrap)
         var page = try await backend.pull(inner)
         if let identity, let now = page.serverIdentity, identity != now { throw BackendError.cursorExpired }
         let server = page.serverIdentity.take() ?? identity
@@ -139,8 +176,25 @@ public struct RoutedBackend: SyncBackend {
             JSONValue.object(["routedCursor": .string(token), "server": server.map(JSONValue.string) ?? .null])
                 .description
         }
-        (page.cursor, page.next) = (page.cursor.map(wrap), page.next.map(wrap))
+        page.cursor = page.cursor.map(wrap)
+        page.next = page.next.map(wrap)
         page.routedServer = server ?? page.routedServer
         return page
+    }
+}
+
+extension SyncBackend {
+    /// Whether two collections or actions are on one server, as far as can be told.
+    func servesTogether(_ name: String, _ other: String) -> Bool {
+        guard let routed = self as? RoutedBackend else { return true }
+        return routed.routeName(name) == routed.routeName(other)
+            && routed.backend(for: name).servesTogether(name, other)
+    }
+
+    /// Waits for the server to announce a change, and says what to pull. Only a ``WakeSignal`` can name less than all.
+    func nextAnnouncement() async throws -> PullTargets {
+        if let routed = self as? RoutedBackend { return try await routed.announcedTargets() }
+        try await waitForChanges()
+        return .everything
     }
 }

@@ -8,6 +8,9 @@ public struct ServerRecord: Hashable, Sendable {
     public var id: JSONValue?
     /// Opaque text that changes whenever the record does, such as an ETag.
     public var version: String?
+    /// Whether the record may lack keys that the server has, as a list's summary or a short reply to a write does. It is
+    /// then laid over the stored copy, and does not replace it.
+    package var isPartial = false
     package var rival: RivalRecord?
     /// The key of the write that made this version, if the server keeps it. It settles a doubt about that write.
     package var writeKey: String?
@@ -18,6 +21,13 @@ public struct ServerRecord: Hashable, Sendable {
         self.json = Array(json)
         self.id = id
         self.version = version
+    }
+
+    /// The record, marked as one that may lack keys.
+    package var asPartial: ServerRecord {
+        var record = self
+        record.isPartial = true
+        return record
     }
 
     /// Creates a record from its fields.

@@ -1,8 +1,8 @@
 /// The server, as the sync engine sees it.
 ///
 /// A backend translates and nothing more: the engine queues, merges, retries and orders. The engine makes one call at a
-/// time, and cancels a call other than an upload that outlasts ``StoreOptions/requestTimeout``, so calls must end when
-/// cancelled.
+/// time unless ``maxConcurrentCalls`` allows more. It cancels a call other than an upload that outlasts
+/// ``StoreOptions/requestTimeout``, so calls must end when cancelled.
 ///
 /// Throw a ``BackendError`` to say what is known about a failure. Any other error means that a request may or may not
 /// have reached the server.
@@ -37,6 +37,14 @@ public protocol SyncBackend: Sendable {
     /// About how many bytes of changes one push may hold. A larger write goes alone. By default, 1 MiB.
     var maxBatchBytes: Int { get }
 
+    /// The most calls that may be under way at once. By default, one. With more, one is kept free for what the user
+    /// waits for.
+    var maxConcurrentCalls: Int { get }
+
+    /// How many of those calls may carry writes. By default, one. Only writes of one kind to one collection overlap, and
+    /// the server may then apply them in any order.
+    var writeConcurrency: Int { get }
+
     /// Whether ``waitForChanges()`` works. By default it does not.
     var announcesChanges: Bool { get }
 
@@ -63,6 +71,12 @@ extension SyncBackend {
     public var maxBatchCount: Int { 1 }
     /// 1 MiB.
     public var maxBatchBytes: Int { 1 << 20 }
+    /// One at a time.
+    public var maxConcurrentCalls: Int { 1 }
+
+    /// One at a time.
+    public var writeConcurrency: Int { 1 }
+
     /// The server announces nothing.
     public var announcesChanges: Bool { false }
     /// Throws, since the server announces nothing.
@@ -74,6 +88,12 @@ extension SyncBackend {
 }
 
 extension SyncBackend {
+    /// The calls that our own backends take at once: six, and always one more than their writes may fill.
+    package var callsOverHTTP: Int { max(6, writeConcurrency + 1) }
+
+    /// More would only queue up in the transport or the server, where they use up their time limit.
+    package static func usableWriteConcurrency(_ asked: Int) -> Int { min(max(asked, 1), 32) }
+
     /// Pushes, and throws unless each write has an outcome: there is no telling which of them were answered.
     func checkedPush(_ batch: [OutgoingMutation]) async throws -> [PushOutcome] {
         let outcomes = try await push(batch)

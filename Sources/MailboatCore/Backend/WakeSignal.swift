@@ -5,35 +5,76 @@
 ///     for await _ in client.messages { signal.send() }
 ///
 /// A signal only starts a pass, which pulls from where the last one ended, so a missed one costs time and nothing else.
-/// Send one too whenever the socket connects, for what happened while it was down.
+/// Send one too whenever the socket connects, for what happened while it was down. One that names a collection, a scope
+/// or a record has only that pulled.
 public final class WakeSignal: Sendable {
-    private struct Listener {
-        weak var waker: TaskWaker?
-    }
-
-    private let listeners = Locked<[Listener]>([])
+    fileprivate let announcements = Broadcaster<PullTargets>()
 
     /// Creates a signal.
     public init() {}
 
     /// Starts a pass, or one more after the pass that is running. A burst of signals counts as one, and unlike
     /// ``OfflineStore/syncSoon()`` it waits out a backoff, so a busy socket cannot hammer a server that is failing.
-    public func send() {
-        for waker in listeners.withValue({ $0.compactMap(\.waker) }) { waker.wake() }
-    }
+    public func send() { send(naming: .everything) }
 
-    fileprivate func makeWaker() -> TaskWaker {
-        let waker = TaskWaker()
-        listeners.withValue { $0 = $0.filter { $0.waker != nil } + [Listener(waker: waker)] }
-        return waker
-    }
+    func send(naming targets: PullTargets) { announcements.send(targets) }
 }
 
 extension SyncBackend {
     /// This backend, announcing changes also when `signal` is sent. Give the result to one store only.
     public func woken(by signal: WakeSignal) -> any SyncBackend {
         var backend = RoutedBackend(self, routes: [:])
-        backend.waker = signal.makeWaker()
+        backend.signals = SignalBuffer(signal)
         return backend
+    }
+}
+
+/// What a pass should pull.
+package struct PullTargets: Hashable, Sendable {
+    struct Record: Hashable, Sendable {
+        let collection: String
+        let id: JSONValue
+    }
+
+    /// Past this many names, as when a socket is busy during a long backoff, it is cheaper to pull everything.
+    private static let maxNames = 1000
+
+    package static let everything = PullTargets(isEverything: true)
+    package static let nothing = PullTargets()
+
+    var isEverything = false
+    var collections: [String] = []
+    var scopes: [ScopeName] = []
+    var records: [Record] = []
+
+    mutating func include(_ other: PullTargets) {
+        isEverything = isEverything || other.isEverything
+        collections += other.collections.filter { !collections.contains($0) }
+        scopes += other.scopes.filter { !scopes.contains($0) }
+        records += other.records.filter { !records.contains($0) }
+        if scopes.count + records.count > Self.maxNames { self = .everything }
+    }
+}
+
+/// Gathers what a signal names until the store next listens.
+final class SignalBuffer: Sendable {
+    private let named = Locked(PullTargets.nothing)
+    private let waker = TaskWaker()
+    private let subscription: Broadcaster<PullTargets>.Subscription
+
+    fileprivate init(_ signal: WakeSignal) {
+        subscription = signal.announcements.listen { [named, waker] targets in
+            named.withValue { $0.include(targets) }
+            waker.wake()
+        }
+    }
+
+    /// Waits for a signal, and returns all that was named since the last call. That may be nothing if it is cancelled.
+    func next() async -> PullTargets {
+        while named.current == .nothing, !Task.isCancelled { await waker.wait() }
+        return named.withValue { named in
+            defer { named = .nothing }
+            return named
+        }
     }
 }

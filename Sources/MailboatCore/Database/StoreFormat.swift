@@ -55,7 +55,24 @@ enum StoreFormat {
             collection INTEGER NOT NULL, owner INTEGER NOT NULL, file TEXT NOT NULL,
             PRIMARY KEY (collection, owner, file)) STRICT, WITHOUT ROWID;
         CREATE INDEX file_owners_by_file ON file_owners (file);
+        """,
         """
+        ALTER TABLE mutations ADD COLUMN miss TEXT;
+        CREATE TABLE receipts (
+            collection INTEGER NOT NULL, record ANY NOT NULL, mutation INTEGER NOT NULL, standing INTEGER NOT NULL,
+            deletes INTEGER NOT NULL, id TEXT NOT NULL, answered TEXT NOT NULL, detail TEXT NOT NULL) STRICT;
+        CREATE UNIQUE INDEX receipts_by_record ON receipts (collection, record, mutation);
+        CREATE INDEX receipts_by_standing ON receipts (standing, mutation);
+        CREATE TABLE whole_copies (
+            collection INTEGER NOT NULL, record ANY NOT NULL, version TEXT NOT NULL,
+            PRIMARY KEY (collection, record)) STRICT, WITHOUT ROWID;
+        CREATE TABLE missed_reads (
+            collection INTEGER NOT NULL, record ANY NOT NULL, since TEXT NOT NULL, answered INTEGER NOT NULL,
+            PRIMARY KEY (collection, record)) STRICT, WITHOUT ROWID;
+        CREATE TABLE page_tags (
+            scope INTEGER NOT NULL, page TEXT NOT NULL, tag TEXT NOT NULL, next TEXT, members TEXT NOT NULL) STRICT;
+        CREATE UNIQUE INDEX page_tags_by_page ON page_tags (scope, page);
+        """,
     ]
 
     /// The file's version, or zero for an empty file. It only reads, so a file that it refuses stays as it was.

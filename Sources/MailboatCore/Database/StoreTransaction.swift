@@ -4,16 +4,30 @@ import MailboatSQLite
 ///
 /// The `Tables` folder adds a property for each table, and `Replica` one for each set of rules.
 package final class StoreTransaction {
+    /// The tables that are mostly empty, and that hot paths therefore ask about once before they search them.
+    enum SparseTable: Int, CaseIterable {
+        case files, issues, receipts, wholeCopies, missedReads, pageTags
+
+        fileprivate var anyRow: String {
+            switch self {
+            case .files: "SELECT 1 FROM files"
+            case .issues: "SELECT 1 FROM issues"
+            case .receipts: "SELECT 1 FROM receipts"
+            case .wholeCopies: "SELECT 1 FROM whole_copies"
+            case .missedReads: "SELECT 1 FROM missed_reads"
+            case .pageTags: "SELECT 1 FROM page_tags"
+            }
+        }
+    }
+
     package let db: Connection
     let options: StoreOptions
     private let declarations: [String: Declaration]
     private(set) var catalog: Catalog
     /// What to announce once the transaction has committed.
     var changes = ChangeSet()
-    /// Whether any file was ever staged, once asked: most stores have none, and skip the search for them.
-    var hasFiles: Bool?
-    /// Likewise for issues.
-    var hasIssues: Bool?
+    /// Whether a table has rows, for those that were asked about.
+    private var hasRows = [Bool?](repeating: nil, count: SparseTable.allCases.count)
     /// Whether `changes` should say which rows changed.
     var tracksRows = false
     /// Set by a live query, which must know what it has read. Only the `Query` folder looks inside.
@@ -30,6 +44,15 @@ package final class StoreTransaction {
 
     /// Has observers of the cache, in every process, look again after the commit.
     package func noteCacheChange() { changes.cache = true }
+
+    /// False only if the table is surely empty.
+    func mayHaveRows(in table: SparseTable) throws -> Bool {
+        let answer = try hasRows[table.rawValue] ?? db.exists(table.anyRow)
+        hasRows[table.rawValue] = answer
+        return answer
+    }
+
+    func noteRow(in table: SparseTable) { hasRows[table.rawValue] = true }
 
     func reloadCatalog() throws { catalog = try Catalog(db, declarations: declarations) }
 

@@ -13,6 +13,8 @@ package final class StoredCollection: Sendable {
     let localKeys: [String]
     /// Fields that are never sent.
     let unsentKeys: [String]
+    /// Fields that the server never gives back.
+    let writeOnlyKeys: [String]
     let references: [String: String]
     let sql: RecordStatements
 
@@ -25,6 +27,7 @@ package final class StoredCollection: Sendable {
         fieldPaths = schema.fields.map(\.components)
         localKeys = schema.isLocalOnly ? [] : schema.keys(withAccess: .localOnly)
         unsentKeys = schema.isLocalOnly ? [] : localKeys + schema.keys(withAccess: .serverOnly)
+        writeOnlyKeys = schema.keys(withAccess: .writeOnly)
         references = schema.fields.reduce(into: [:]) { $0[$1.path] = $1.references }
         searchedFields = schema.fields.indices.filter { schema.fields[$0].searchable }
         sql = RecordStatements(table: table, fieldCount: schema.fields.count, searched: searchedFields)
@@ -56,6 +59,9 @@ package final class StoredCollection: Sendable {
     func references(adding others: [String: String]?) -> [String: String] {
         references.merging(others ?? [:]) { declared, _ in declared }
     }
+
+    /// Whether its records can refer to each other, so that deleting one may take others with it.
+    var refersToItself: Bool { references.values.contains(name) }
 
     func key(_ id: JSONValue?) throws -> RecordKey {
         guard let key = RecordKey(id, kind: schema.idKind) else {
@@ -132,5 +138,16 @@ struct RecordStatements: Sendable {
         update = "UPDATE \(table) SET \(list(columns.map { "\($0) = ?" })) WHERE row = ?"
         indexText =
             "INSERT INTO \(table)_search \(values(["\(table)_search", "rowid"] + searched.map { "f\($0)" }))"
+    }
+}
+
+/// A record that the server can be asked about: its address here, and its id as the server spells it.
+struct RecordReference: Sendable {
+    let record: RecordAddress
+    let id: JSONValue
+
+    init(_ record: RecordAddress, id: JSONValue) {
+        self.record = record
+        self.id = id
     }
 }

@@ -52,6 +52,9 @@ public struct FieldAccess: Hashable, Sendable {
     public static let serverOnly = FieldAccess(access: .serverOnly)
     /// It is sent when the record is made. Changing it later throws.
     public static let createOnly = FieldAccess(access: .createOnly)
+    /// It is sent, but the server never gives it back, as with a password. Its value is not kept once it has been
+    /// delivered, so make it optional or give it a default.
+    public static let writeOnly = FieldAccess(access: .writeOnly)
     /// It stays on this device, and survives pulls. Make it optional or give it a default.
     public static let localOnly = FieldAccess(access: .localOnly)
 }

@@ -3,6 +3,10 @@ extension StoreTransaction {
     private static let pageSize = 500
 
     func forEachPendingWrite(_ visit: (PendingWrite) throws -> Void) throws {
+        for receipt in try receipts.receipts(standing: .contradicted) {
+            let body = WriteBody(receipt.change, at: receipt.madeAt)
+            try visit(PendingWrite(QueuedWrite(id: receipt.id, body: body, reason: Receipt.waitingReason)))
+        }
         try writes.forEach { if !$0.isConflicted { try visit(PendingWrite($0)) } }
     }
 
@@ -39,7 +43,7 @@ extension StoreTransaction {
         let stuck = try writes.stuckCounts()
         status.conflictCount = stuck.conflicted
         status.failingCount = stuck.failing
-        status.pendingCount = try writes.count() - stuck.conflicted
+        status.pendingCount = try writes.count() - stuck.conflicted + receipts.contradictedCount()
         status.issueCount = try stuck.conflicted + issues.countNeedingAttention() + removalIssues().count
         status.unreadableCount = try catalog.all.reduce(0) { try $0 + records($1).unreadableCount() }
         status.lastSync = try settings.get(.lastSync)

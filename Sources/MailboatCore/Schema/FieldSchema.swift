@@ -5,7 +5,9 @@ import MailboatSQLite
 package struct FieldSchema: Codable, Hashable, Sendable {
     package enum Kind: String, Codable, Sendable { case plain, date, uuid, decimal }
     package enum Rule: String, Codable, Sendable, CaseIterable { case max, min, counter, set, text, custom }
-    package enum Access: String, Codable, Sendable, CaseIterable { case readWrite, serverOnly, createOnly, localOnly }
+    package enum Access: String, Codable, Sendable, CaseIterable {
+        case readWrite, serverOnly, createOnly, localOnly, writeOnly
+    }
 
     /// The JSON key, with dots into nested objects.
     package var path: String

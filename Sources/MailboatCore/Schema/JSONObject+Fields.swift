@@ -46,6 +46,15 @@ extension JSONObject {
         self[key] = .object(inner)
     }
 
+    /// Like ``set(_:at:)``, but makes the objects on the way that are missing.
+    mutating func insert(_ value: JSONValue?, at path: some Collection<String>) {
+        guard let key = path.first else { return }
+        guard path.count > 1 else { return self[key] = value }
+        var inner = self[key]?.objectValue ?? [:]
+        inner.insert(value, at: Array(path.dropFirst()))
+        self[key] = .object(inner)
+    }
+
     func removing(_ keys: [String]) -> JSONObject { keys.isEmpty ? self : filtered { key, _ in !keys.contains(key) } }
 
     func keeping(_ keys: [String]) -> JSONObject {

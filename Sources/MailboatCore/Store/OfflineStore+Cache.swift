@@ -26,6 +26,6 @@ extension OfflineStore {
     package func drainOutbox() async throws {
         guard canSync, database.options.syncsAutomatically, try await database.read({ try $0.writes.count() }) > 0
         else { return }
-        _ = try await untyped.sync(PassRequest(listsAll: false, ignoresBackoff: false))
+        _ = try await untyped.sync(PassRequest(pulling: .nothing, ignoresBackoff: false))
     }
 }

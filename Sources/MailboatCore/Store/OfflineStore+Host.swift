@@ -15,9 +15,9 @@ extension OfflineStore {
         var request = PassRequest()
         request.hasOwnTime = true
         // Asked before this returns, so that an expiry cannot come first and be missed.
-        let replies = Result { [request] in try scheduler?.ask(for: request) }
+        let report = Result { [request] in try scheduler?.ask(for: request) }
         // Never cancelled, so that the system hears of the end only when the pass has let go of the store.
-        let pass = Task { try await replies.get()?.contains { _ in true } ?? false }
+        let pass = Task { try await report.get()?.value() != nil }
         let whole = Task {
             do {
                 guard try await pass.value, !Task.isCancelled else { return completion(false) }

@@ -2,7 +2,8 @@ extension OfflineStore {
     /// Keeps a part of a collection on this device, from the next pass on. It stays subscribed across launches.
     public func subscribe<Record>(_ scope: SyncScope<Record>) async throws {
         guard !scope.name.isEmpty else { throw MailboatError(.invalidConfiguration, "A scope needs a name.") }
-        try await untyped.subscribe(scope.stored, priority: scope.priority, feed: scope.kind.feed)
+        try await untyped.subscribe(
+            scope.stored, priority: scope.priority, feed: scope.kind.feed, freshness: scope.freshness?.rule)
     }
 
     /// Stops pulling a scope. With `evict`, its records leave the device, except those with unsent work, local-only
@@ -14,13 +15,15 @@ extension OfflineStore {
         }
     }
 
-    /// Subscribes to a scope and pulls it now, alone, as when its screen opens. Of a feed it loads what is newest.
+    /// Subscribes to a scope and pulls it now, as when its screen opens. Of a feed it loads what is newest.
+    ///
+    /// It goes ahead of whatever else is being synced, and pulls the scope even if that is fresh.
     ///
     /// - Throws: What ``sync()`` throws, or the scope's own failure. It stays subscribed.
     @discardableResult
     public func load<Record>(_ scope: SyncScope<Record>) async throws -> ScopeStatus<Record> {
         try await subscribeIfNew(scope)
-        return try await load(.newest, of: scope.stored)
+        return try await status(of: scope.stored, after: .load(scope.stored))
     }
 
     /// Loads one more page at a feed's old end, or its newest page if it has none.
@@ -32,13 +35,13 @@ extension OfflineStore {
             throw MailboatError(.invalidConfiguration, "The scope '\(feed.name)' is not a feed.")
         }
         try await subscribeIfNew(feed)
-        return try await load(.older, of: feed.stored)
+        return try await status(of: feed.stored, after: .loadOlder(feed.stored, gap: nil))
     }
 
     /// Loads one page into a gap, from its newer side. The gap closes, or moves down.
     @discardableResult
     public func load<Record>(_ gap: FeedGap<Record>) async throws -> ScopeStatus<Record> {
-        try await load(.gap(floor: gap.floor), of: gap.scope)
+        try await status(of: gap.scope, after: .loadOlder(gap.scope, gap: gap.floor))
     }
 
     /// How far a scope has been loaded.
@@ -60,7 +63,7 @@ extension OfflineStore {
 
     /// Pulls a scope that the cache keeps, without making it the app's.
     package func load<Record>(kept scope: SyncScope<Record>) async throws -> ScopeStatus<Record> {
-        try await load(.newest, of: scope.stored)
+        try await status(of: scope.stored, after: .load(scope.stored))
     }
 
     private func subscribeIfNew<Record>(_ scope: SyncScope<Record>) async throws {
@@ -70,10 +73,8 @@ extension OfflineStore {
         }
     }
 
-    private func load<Record>(_ part: ScopeLoad.Part, of scope: ScopeName) async throws -> ScopeStatus<Record> {
-        var request = PassRequest()
-        request.load = ScopeLoad(scope: scope, part: part)
-        if let failure = try await untyped.sync(request).failures.first { throw failure }
+    private func status<Record>(of scope: ScopeName, after goal: Errand.Goal) async throws -> ScopeStatus<Record> {
+        try await untyped.run(goal)
         return try await database.read { try ScopeStatus(scope, in: $0) }
     }
 }

@@ -34,8 +34,10 @@ extension OfflineStore {
             let collection = try transaction.collection(Record.schema.name)
             for record in records {
                 let pulled = ServerRecord(collection: collection.name, fields: try Record.schema.type.encode(record))
-                try RecordReceiver(transaction: transaction).force(
-                    IncomingRecord(pulled, in: collection, options: transaction.options))
+                let record = try IncomingRecord(pulled, in: collection, options: transaction.options)
+                let row = try transaction.records(collection).row(record.address.key)
+                try transaction.views(collection).rebuild(record.address.key, from: row, server: record.copy)
+                try transaction.subscriptions.adopt(record.address)
             }
         }
     }

@@ -13,6 +13,23 @@ extension OfflineStore {
     /// With ``StoreOptions/syncsAutomatically`` off, it starts none.
     public func syncSoon() { scheduler?.bringForward() }
 
+    /// Reads one record from the server now, as when its screen opens, and returns it as stored.
+    ///
+    ///     let latest = try await store.refresh(Note.self, id: note.id)
+    ///
+    /// It goes ahead of whatever else is being synced. Unsent edits stay on top of what the server gives. Where the
+    /// backend cannot read by id, it pulls the record's scopes.
+    ///
+    /// - Returns: Nil if the record does not exist.
+    /// - Throws: What ``sync()`` throws, or the read's own failure. The stored record then stays as it was.
+    @discardableResult
+    public func refresh<Record: OfflineRecord>(_ type: Record.Type, id: Record.ID) async throws -> Record? {
+        // A mistake in the call must not fail the pass that it would join.
+        _ = try await database.read { try $0.collection(Record.schema.name).key(id.recordID) }
+        try await untyped.run(.refresh(collection: Record.schema.name, id: id.recordID))
+        return try await find(type, id: id)
+    }
+
     /// Syncs, and removes the records that a ``SyncIssue/Kind/removals`` issue is about. Unsent work stays.
     @discardableResult
     public func acceptRemovals() async throws -> SyncReport {

@@ -64,10 +64,16 @@ package final class UntypedStore: Sendable {
 
     // MARK: Syncing
 
-    package func subscribe(_ scope: ScopeName, priority: Int, feed: FeedOptions? = nil) async throws {
+    package func subscribe(_ scope: ScopeName, priority: Int) async throws {
+        try await subscribe(scope, priority: priority, feed: nil)
+    }
+
+    func subscribe(_ scope: ScopeName, priority: Int, feed: FeedOptions?, freshness: Freshness.Rule? = nil)
+        async throws
+    {
         try await database.write { transaction in
             if try transaction.scopes.scope(scope) == nil { try transaction.writes.wakeSender() }
-            try transaction.subscriptions.subscribe(scope, priority: priority, feed: feed)
+            try transaction.subscriptions.subscribe(scope, priority: priority, feed: feed, freshness: freshness)
             try KeptScopes(transaction).noteApp(wants: scope, true)
         }
     }
@@ -80,13 +86,17 @@ package final class UntypedStore: Sendable {
         try await database.read { [scheduler] in try $0.status(activity: scheduler?.activity ?? SyncActivity()) }
     }
 
-    /// Waits for a pass that starts after this call.
+    /// Waits for a pass that does what is asked after this call. Cancelling stops only the waiting.
     package func sync(_ request: PassRequest = PassRequest()) async throws -> SyncReport {
-        let scheduler = try requireScheduler()
-        return try await database.options.startsScheduler ? scheduler.sync(request) : scheduler.runPass(request)
+        try await requireScheduler().ask(for: request).value()
     }
 
-    func requireScheduler() throws -> SyncScheduler {
+    /// A pass whose steps the caller takes, or nil if another process is the sender. Release the lock after it.
+    package func makePass() throws -> (pass: SyncPass, lock: SenderLock)? { try requireScheduler().makePass() }
+
+    func run(_ goal: Errand.Goal) async throws { try await requireScheduler().run(goal) }
+
+    private func requireScheduler() throws -> SyncScheduler {
         guard let scheduler else { throw MailboatError(.invalidState, "This store was opened with 'syncs: false'.") }
         return scheduler
     }

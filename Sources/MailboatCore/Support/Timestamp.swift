@@ -12,9 +12,10 @@ struct Timestamp: Codable, Hashable, Sendable {
     }
 
     /// Seconds that have surely passed.
-    func leastElapsed(_ clock: any SyncClock) -> Double {
-        let now = Timestamp(clock)
-        return now.uptime >= uptime ? now.uptime - uptime : max(now.uptime, now.date - date)
+    func leastElapsed(_ clock: any SyncClock) -> Double { leastElapsed(until: Timestamp(clock)) }
+
+    func leastElapsed(until now: Timestamp) -> Double {
+        now.uptime >= uptime ? now.uptime - uptime : max(now.uptime, now.date - date)
     }
 
     /// Seconds that may have passed.

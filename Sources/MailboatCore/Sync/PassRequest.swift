@@ -1,35 +1,65 @@
 /// What a pass is asked to do.
 package struct PassRequest: Sendable {
-    /// Also list scopes that have no cursor. A pass for a write does not, since a listing can be large.
-    package var listsAll = true
-    var ignoresBackoff = true
-    package var acceptsRemovals = false
+    /// What to pull, beyond the scopes that were never loaded and those that the pass's own writes touch.
+    package var targets: PullTargets
+    var ignoresBackoff: Bool
+    package var acceptsRemovals: Bool
     /// The caller was given background time, and interrupts the pass itself when that ends.
     var hasOwnTime = false
-    /// If set, the pass does this and nothing else.
-    var load: ScopeLoad?
+    /// What is backing off, and so gets no attempt.
+    var restingWrites: Set<Int64> = []
+    var restingCollections: Set<String> = []
+    /// The scopes that writes touched too late for the last pass to pull them.
+    var touchedScopes: Set<Int64> = []
 
-    package init(listsAll: Bool = true, ignoresBackoff: Bool = true, acceptsRemovals: Bool = false) {
-        self.listsAll = listsAll
+    package init(pulling targets: PullTargets = .everything, ignoresBackoff: Bool = true, acceptsRemovals: Bool = false)
+    {
+        self.targets = targets
         self.ignoresBackoff = ignoresBackoff
         self.acceptsRemovals = acceptsRemovals
     }
 
     mutating func include(_ other: PassRequest) {
-        listsAll = listsAll || other.listsAll
+        targets.include(other.targets)
         ignoresBackoff = ignoresBackoff || other.ignoresBackoff
         acceptsRemovals = acceptsRemovals || other.acceptsRemovals
         hasOwnTime = hasOwnTime || other.hasOwnTime
     }
 }
 
-/// A part of one scope that the app is waiting for.
-struct ScopeLoad: Hashable, Sendable {
-    enum Part: Hashable {
-        case newest, older
-        case gap(floor: Int64)
+/// One thing that the user is waiting for. It joins the pass that is running, and goes ahead of everything else.
+package struct Errand: Sendable {
+    package enum Goal: Sendable {
+        /// Pulls a scope. Of a feed it loads what is newest.
+        case load(ScopeName)
+        /// Loads a feed's page under a gap, or with nil, under its oldest record.
+        case loadOlder(ScopeName, gap: Int64?)
+        case refresh(collection: String, id: JSONValue)
     }
 
-    let scope: ScopeName
-    let part: Part
+    let goal: Goal
+    let outcome = Promise<Void>()
+
+    package init(_ goal: Goal) { self.goal = goal }
+}
+
+/// How a pass ended.
+package struct PassOutcome: Sendable {
+    package var report = SyncReport()
+    /// What cut the pass short.
+    package var error: MailboatError?
+    /// How long the server wants to be left alone.
+    var pause: Duration?
+    /// Nothing should be sent until a backoff has passed.
+    var isServerFailing = false
+    var hasPullFailed = false
+    /// A pass with nothing to ask ends well without this.
+    var hasReachedServer = false
+    /// Writes that failed or had to wait, although the server was up.
+    var failedWrites: [Int64] = []
+    /// Collections and actions that take no writes just now, although the server is up.
+    var failedCollections: [String] = []
+    var touchedScopes: Set<Int64> = []
+    /// Something could not be believed yet, and should be looked at again after the grace.
+    var needsLaterLook = false
 }

@@ -1,104 +1,137 @@
-/// One round of pushing and pulling. Requests never overlap, so a page cannot be older than a write that was accepted.
-struct SyncPass {
-    let database: Database
-    let backend: any SyncBackend
-    let request: PassRequest
-    /// Writes that are backing off.
-    let resting: Set<Int64>
+/// One round of pushing and pulling. It runs a ``SyncDriver``'s steps in transactions, and its requests on the backend.
+///
+/// ``run(for:)`` is the whole loop. The simulator takes the steps itself, so that it decides their order.
+package final class SyncPass: Sendable {
+    /// Where a running pass gets its work, and the work that is asked for later.
+    struct Source: Sendable {
+        /// Woken when there may be new work, a new write included.
+        let waker: TaskWaker
+        let takeRequest: @Sendable () -> PassRequest?
+        let takeErrands: @Sendable () -> [Errand]
+    }
 
-    func run() async -> PassOutcome {
-        let clock = database.options.clock
-        let start = clock.uptime
-        let pass = PassContext(database: database, backend: backend)
-        let pusher = Pusher(pass: pass, resting: resting)
-        var outcome = PassOutcome()
+    private let database: Database
+    private let backend: any SyncBackend
+    private let start: Duration
+    /// Only one step runs at a time. The lock is what lets it change the driver on the database's queue.
+    private let driver: Locked<SyncDriver>
+    private let errands = Locked<[Errand]>([])
+
+    init(database: Database, backend: any SyncBackend) {
+        self.database = database
+        self.backend = backend
+        start = database.options.clock.uptime
+        driver = Locked(SyncDriver(backend: backend, folder: database.folder))
+    }
+
+    /// Runs until there is no more work, or the task is cancelled. Replies that still come are recorded either way.
+    func run(for source: Source) async -> PassOutcome {
         do {
-            outcome.pause = try await database.read { try $0.settings.get(.pause)?.remaining(clock) }
-            if let pause = outcome.pause {
-                throw MailboatError(
-                    .serverUnavailable,
-                    "The server asked for a pause; \(Int(pause.seconds.rounded(.up))) s of it are left.")
+            try await withThrowingTaskGroup(of: SyncReply?.self) { group in
+                defer { group.cancelAll() }
+                var openCount = 0
+                var isListening = false
+                while true {
+                    if !Task.isCancelled {
+                        if driver.withValue({ $0.acceptsRequests }), let request = source.takeRequest() { add(request) }
+                        source.takeErrands().forEach(add)
+                        for request in try await nextRequests() {
+                            openCount += 1
+                            group.addTask { await self.send(request) }
+                        }
+                    }
+                    guard openCount > 0 else { return }
+                    // The last errands hear with the pass's end instead, so that they find it over.
+                    tellEndedErrands()
+                    if !isListening, !Task.isCancelled {
+                        isListening = true
+                        group.addTask {
+                            await source.waker.wait()
+                            return nil
+                        }
+                    }
+                    guard case let reply?? = try await group.next() else {
+                        isListening = false
+                        continue
+                    }
+                    openCount -= 1
+                    try await handle(reply)
+                }
             }
-            if let load = request.load { try await self.load(load, pass) } else { try await exchange(pass, pusher) }
-            let pause = (pass.link.halt?.retryAfter ?? pass.link.pause).map { ServerPause($0, clock: clock) }
-            outcome.pause = pause?.remaining(clock)
-            try await finish(pass, pause: pause)
-            if let halt = pass.link.halt { throw halt }
-            if !pass.link.hasSucceeded, let failure = pass.report.failures.first { throw failure }
+            var outcome = try await finish()
+            if Task.isCancelled { outcome.error = Database.closed }
+            return outcome
         } catch {
-            outcome.error = Task.isCancelled ? Database.closed : MailboatError(wrapping: error)
+            return outcome(failingWith: Task.isCancelled ? Database.closed : MailboatError(wrapping: error))
         }
-        outcome.report = pass.report
-        outcome.report.duration = clock.uptime - start
-        outcome.isServerFailing = outcome.error != nil || pass.wasPushCutShort
-        outcome.hasPullFailed = pass.hasPullFailed
-        outcome.hasReachedServer = pass.link.hasSucceeded
-        outcome.failedWrites = pusher.failed
+    }
+
+    package func add(_ request: PassRequest) { driver.withValue { $0.add(request) } }
+
+    package func add(_ errand: Errand) {
+        errands.withValue { $0.append(errand) }
+        driver.withValue { $0.add(errand) }
+    }
+
+    /// All the requests that can start now.
+    package func nextRequests() async throws -> [SyncRequest] {
+        guard driver.withValue({ $0.hasRoom }) else { return [] }
+        return try await step { driver, transaction in
+            var requests: [SyncRequest] = []
+            while let request = try driver.next(in: transaction) { requests.append(request) }
+            return requests
+        }
+    }
+
+    package func send(_ request: SyncRequest) async -> SyncReply {
+        await request.send(to: backend, options: database.options)
+    }
+
+    package func handle(_ reply: SyncReply) async throws { try await step { try $0.handle(reply, in: $1) } }
+
+    package func finish() async throws -> PassOutcome {
+        var outcome = try await database.write { [driver] transaction in
+            try driver.withValue { try $0.finish(in: transaction) }
+        }
+        outcome.report.duration = database.options.clock.uptime - start
         return outcome
     }
 
-    private func exchange(_ pass: PassContext, _ pusher: Pusher) async throws {
-        // A replaced server gets no writes until the app has accepted it: they would meet records that are not theirs.
-        func push() async throws {
-            if try await database.read({ try $0.settings.get(.serverReplaced) }) == nil { try await pusher.drain() }
+    func outcome(failingWith error: MailboatError) -> PassOutcome {
+        var outcome = PassOutcome(report: driver.withValue { $0.report }, error: error, isServerFailing: true)
+        outcome.report.duration = database.options.clock.uptime - start
+        return outcome
+    }
+
+    /// Tells every errand how it ended. One that the pass did not get through gets the pass's error.
+    func endErrands(after outcome: PassOutcome) {
+        // If the store itself failed, what the driver counts as done may not have been committed.
+        if let error = outcome.error, ![.offline, .serverUnavailable, .needsSignIn].contains(error.code) {
+            for errand in errands.current { errand.outcome.resolve(.failure(error)) }
         }
-        try await meetServer()
-        try await push()
-        let puller = Puller(pass: pass, acceptsRemovals: request.acceptsRemovals, betweenPages: push)
-        for scope in try await pass.scopes() where pass.link.halt == nil {
-            let wouldList = scope.progress.cursor == nil || scope.progress.hasGaps || scope.isListing
-            if request.listsAll || !wouldList || scope.progress.listedAt == nil {
-                try await puller.pull(scope)
-            } else {
-                pass.isPullIncomplete = true
+        tellEndedErrands()
+        for errand in errands.current { errand.outcome.resolve(.failure(outcome.error ?? Database.closed)) }
+    }
+
+    private func tellEndedErrands() {
+        for (errand, failure) in driver.withValue({ $0.takeEndedErrands() }) {
+            errand.outcome.resolve(failure.map(Result.failure) ?? .success(()))
+        }
+    }
+
+    /// Commits one of the driver's steps, and announces any progress that it made.
+    private func step<Value: Sendable>(_ body: @escaping @Sendable (inout SyncDriver, StoreTransaction) throws -> Value)
+        async throws -> Value
+    {
+        let (value, report) = try await database.write { [driver] transaction in
+            try driver.withValue { driver in
+                let before = driver.report
+                let value = try body(&driver, transaction)
+                return (value, driver.report == before ? nil : driver.report)
             }
         }
-        pusher.rewind()
-        try await push()
-        if try await database.read({ try $0.settings.get(.serverReplaced) }) == nil { try await puller.reread() }
-    }
-
-    private func load(_ load: ScopeLoad, _ pass: PassContext) async throws {
-        try await meetServer()
-        guard let scope = try await database.read({ try $0.scopes.scope(load.scope) }) else { return }
-        switch load.part {
-        case .newest: try await Puller(pass: pass, acceptsRemovals: false, betweenPages: {}).pull(scope)
-        case .older: try await FeedPuller(pass: pass).pullOlder(scope, gap: nil)
-        case .gap(let floor): try await FeedPuller(pass: pass).pullOlder(scope, gap: floor)
-        }
-    }
-
-    private func meetServer() async throws {
-        try await database.write { [endpoint = backend.endpoint, request] in
-            try Self.meetServer(at: endpoint, acceptsRemovals: request.acceptsRemovals, $0)
-        }
-    }
-
-    private func finish(_ pass: PassContext, pause: ServerPause?) async throws {
-        let isComplete =
-            request.load == nil && pass.link.halt == nil && !pass.isPullIncomplete && !pass.wasPushCutShort
-            && (pass.link.hasSucceeded || pass.report.failures.isEmpty)
-        guard isComplete || pause != nil else { return }
-        try await database.write { transaction in
-            try transaction.settings.set(.pause, to: pause)
-            if isComplete { try transaction.settings.set(.lastSync, to: transaction.options.clock.now) }
-            transaction.changes.status = true
-        }
-    }
-
-    /// Cursors and versions belong to one server.
-    private static func meetServer(at endpoint: String?, acceptsRemovals: Bool, _ transaction: StoreTransaction) throws
-    {
-        let known = try transaction.settings.get(.endpoint)
-        let hasMoved = endpoint != nil && known != nil && known != endpoint
-        if let endpoint, known != endpoint { try transaction.settings.set(.endpoint, to: endpoint) }
-        let isAccepted = try acceptsRemovals && transaction.settings.get(.serverReplaced) != nil
-        guard hasMoved || isAccepted else { return }
-        if isAccepted {
-            try transaction.settings.set(.serverReplaced, to: nil)
-            try transaction.settings.set(.serverIdentity, to: nil)
-        }
-        try transaction.subscriptions.startOver(distrustingRemovals: hasMoved)
-        for collection in transaction.catalog.all { try transaction.records(collection).forgetVersions() }
+        // An event among a commit's changes would have other processes woken, although nothing may have been written.
+        if let report { database.hub.send(SyncEvent(.progressed, report: report)) }
+        return value
     }
 }

@@ -20,11 +20,7 @@ struct FileTable {
 
     let transaction: StoreTransaction
 
-    func areInUse() throws -> Bool {
-        let answer = try transaction.hasFiles ?? transaction.db.exists("SELECT 1 FROM files")
-        transaction.hasFiles = answer
-        return answer
-    }
+    func areInUse() throws -> Bool { try transaction.mayHaveRows(in: .files) }
 
     func file(_ key: String) throws -> StagedFile? {
         try transaction.db.first("SELECT detail FROM files WHERE key = ?", [.text(key)]) {
@@ -36,7 +32,7 @@ struct FileTable {
         try transaction.db.run(
             "INSERT OR REPLACE INTO files VALUES (?, ?, ?)",
             [.text(file.key), SQLValue(file.isPresent), StoredJSON.encode(file)])
-        transaction.hasFiles = true
+        transaction.noteRow(in: .files)
     }
 
     /// The staged files in some fields, each with its dotted path.

@@ -2,7 +2,7 @@ import MailboatSQLite
 
 /// Undelivered writes. Only the app removes one.
 struct IssueTable {
-    private static let needingAttention = "kind != 'overridden'"
+    private static let needingAttention = "kind NOT IN ('overridden', 'partlyTaken')"
 
     let transaction: StoreTransaction
 
@@ -18,11 +18,9 @@ struct IssueTable {
         try select("WHERE collection = ? AND record = ? ORDER BY id", record.sql)
     }
 
-    /// Values that lost by the app's own policy are kept, but ask nothing of the user.
+    /// Values that lost by the app's own policy, or that a server left out of a write, are kept, but ask nothing of the user.
     func needsAttention(_ record: RecordAddress) throws -> Bool {
-        let hasIssues = try transaction.hasIssues ?? transaction.db.exists("SELECT 1 FROM issues")
-        transaction.hasIssues = hasIssues
-        return try hasIssues
+        try transaction.mayHaveRows(in: .issues)
             && transaction.db.exists(
                 "SELECT 1 FROM issues WHERE collection = ? AND record = ? AND \(Self.needingAttention)", record.sql)
     }
@@ -42,7 +40,7 @@ struct IssueTable {
                 StoredJSON.encode(issue.body),
             ])
         try transaction.files.setOwner(.write(issue.id), ofFilesIn: [issue.body.payload, issue.snapshot ?? [:]])
-        transaction.hasIssues = true
+        transaction.noteRow(in: .issues)
         transaction.changes.status = true
     }
 
@@ -56,7 +54,7 @@ struct IssueTable {
     private func select(_ clauses: String, _ arguments: [SQLValue]) throws -> [StoredIssue] {
         try transaction.db.all("SELECT id, kind, reason, cause, snapshot, body FROM issues \(clauses)", arguments) {
             row in
-            guard let kind = StoredIssue.Kind(rawValue: row.string(1)) else {
+            guard let kind = IssueKind(rawValue: row.string(1)) else {
                 throw StoredJSON.damage("an issue has an unknown kind.")
             }
             return StoredIssue(

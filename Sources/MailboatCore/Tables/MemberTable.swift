@@ -21,6 +21,25 @@ struct MemberTable {
         transaction.changes.members.insert(scope.collection.id)
     }
 
+    /// A member's stamp or position, or nil if the record is no member.
+    func stamp(of row: Int64, in scope: Scope) throws -> Int64? {
+        try db.first("SELECT listing FROM members WHERE scope = ? AND row = ?", [.integer(scope.id), .integer(row)]) {
+            $0.int64(0)
+        }
+    }
+
+    /// Notes that the current listing has a record, if it is still a member.
+    func restamp(_ row: Int64, in scope: Scope) throws {
+        try db.run(
+            "UPDATE members SET listing = ?1 WHERE scope = ?2 AND row = ?3 AND listing < ?1",
+            [.integer(scope.progress.listing), .integer(scope.id), .integer(row)])
+    }
+
+    /// The ids of the scopes that a record is a member of.
+    func scopeIDs(holding row: Int64, of collection: StoredCollection) throws -> [Int64] {
+        try db.all("SELECT scope FROM members \(Self.ofRow)", [.integer(collection.id), .integer(row)]) { $0.int64(0) }
+    }
+
     /// Returns whether the record was a member.
     func remove(row: Int64, from scope: Scope) throws -> Bool {
         let count = try db.run("DELETE FROM members WHERE scope = ? AND row = ?", [.integer(scope.id), .integer(row)])
@@ -50,22 +69,28 @@ struct MemberTable {
             where: "row IN (SELECT row FROM members WHERE scope = ?)", [.integer(scope.id)], visit: visit)
     }
 
+    /// The members that the current listing lacks, less those just written, which a replica may not have yet.
     func absentCount(in scope: Scope) throws -> Int {
         try db.int(
-            "SELECT count(*) FROM members WHERE scope = ? AND listing < ?",
-            [.integer(scope.id), .integer(scope.progress.listing)])
+            """
+            SELECT count(*) FROM members JOIN \(scope.collection.table) r USING (row) WHERE scope = ? AND listing < ?
+            AND NOT EXISTS (SELECT 1 FROM receipts WHERE collection = ? AND record = r.id)
+            """, [.integer(scope.id), .integer(scope.progress.listing), .integer(scope.collection.id)])
     }
 
-    /// Members that the current listing did not have, with their ids as the server spells them.
-    func absent(from scope: Scope, afterRow last: Int64, limit: Int) throws -> [(row: Int64, id: JSONValue)] {
+    /// Members that no listing from number `listing` on has had, with their ids as the server spells them.
+    func absent(from scope: Scope, since listing: Int64, afterRow last: Int64, limit: Int) throws -> [(
+        row: Int64, reference: RecordReference
+    )] {
         try db.all(
             """
             SELECT row, id, json FROM members JOIN \(scope.collection.table) USING (row)
             WHERE scope = ? AND listing < ? AND row > ? ORDER BY row LIMIT ?
-            """, [.integer(scope.id), .integer(scope.progress.listing), .integer(last), SQLValue(limit)]
+            """, [.integer(scope.id), .integer(listing), .integer(last), SQLValue(limit)]
         ) { row in
+            let key = RecordKey(stored: row.value(1))
             let id = try StoredJSON.object(row.bytes(2))[scope.collection.schema.idKey]
-            return (row.int64(0), id ?? JSONValue(stored: row.value(1)))
+            return (row.int64(0), RecordReference(RecordAddress(scope.collection, key), id: id ?? key.json))
         }
     }
 }

@@ -68,13 +68,21 @@ struct RecordTable {
     func remove(_ row: RecordRow) throws {
         guard let rowID = row.rowID else { return }
         try noteChange(from: needsImages ? image(rowID) : nil, to: nil)
-        try transaction.db.run("DELETE FROM \(collection.table) WHERE row = ?", [.integer(rowID)])
+        let keys = try transaction.db.all(
+            "DELETE FROM \(collection.table) WHERE row = ? RETURNING id", [.integer(rowID)]
+        ) { RecordKey(stored: $0.value(0)) }
+        for key in keys { try transaction.wholeCopies.set(RecordAddress(collection, key), wholeAt: nil) }
+        try transaction.pageTags.removeAll(holding: rowID, of: collection, but: nil)
         try transaction.members.leaveAll(row: rowID, of: collection)
         try transaction.files.setOwner(.record(collection, row: rowID), ofFilesIn: [])
     }
 
     func unreadableCount() throws -> Int {
         try transaction.db.int("SELECT count(*) FROM \(collection.table) WHERE visibility = 2")
+    }
+
+    func highestRowID() throws -> Int64 {
+        try transaction.db.first("SELECT max(row) FROM \(collection.table)") { $0.optionalInt64(0) } ?? 0
     }
 
     func forgetVersions() throws { try transaction.db.run("UPDATE \(collection.table) SET version = NULL") }

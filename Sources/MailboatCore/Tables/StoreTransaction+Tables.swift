@@ -8,6 +8,10 @@ extension StoreTransaction {
     var scopes: ScopeTable { ScopeTable(transaction: self) }
     var members: MemberTable { MemberTable(transaction: self) }
     var rereads: RereadTable { RereadTable(transaction: self) }
+    var receipts: ReceiptTable { ReceiptTable(transaction: self) }
+    var wholeCopies: WholeCopyTable { WholeCopyTable(transaction: self) }
+    var missedReads: MissedReadTable { MissedReadTable(transaction: self) }
+    var pageTags: PageTagTable { PageTagTable(transaction: self) }
     var history: HistoryTables { HistoryTables(db: db) }
 
     func records(_ collection: StoredCollection) -> RecordTable {

@@ -47,6 +47,28 @@ struct WriteIndex {
         ) { $0.int64(0) }
     }
 
+    /// For each write that must wait, an earlier one that it waits for. It takes one scan, and decodes no write.
+    func earlierBlockers() throws -> [Int64: Int64] {
+        var blockers: [Int64: Int64] = [:]
+        var place: [SQLValue] = []
+        var firstChange: Int64?
+        var firstCreate: Int64?
+        try db.scan("SELECT collection, record, mutation, role FROM touches ORDER BY 1, 2, 3, 4") { row in
+            if place != [row.value(0), row.value(1)] {
+                place = [row.value(0), row.value(1)]
+                firstChange = nil
+                firstCreate = nil
+            }
+            let id = row.int64(2)
+            let role = Role(rawValue: row.int64(3))
+            if let blocker = role == .references ? firstCreate : firstChange, blocker < id { blockers[id] = blocker }
+            if role != .references { firstChange = firstChange ?? id }
+            if role == .creates { firstCreate = firstCreate ?? id }
+            return true
+        }
+        return blockers
+    }
+
     func add(_ id: Int64, at place: Place, as role: Role) throws {
         try db.run(
             "INSERT OR IGNORE INTO touches VALUES (?, ?, ?, ?)", place.sql + [.integer(id), .integer(role.rawValue)])

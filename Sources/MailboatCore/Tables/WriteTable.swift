@@ -2,6 +2,15 @@ import MailboatSQLite
 
 /// The queued writes, in order. ``Outbox`` adds, rewrites and removes them, since other tables must follow.
 struct WriteTable {
+    /// What can be told of a write without decoding it.
+    struct Head {
+        let id: Int64
+        let isConflicted: Bool
+        let isInDoubt: Bool
+        /// Its collection's name or its action's, if that was asked for.
+        let name: String?
+    }
+
     let transaction: StoreTransaction
 
     private var db: Connection { transaction.db }
@@ -13,6 +22,26 @@ struct WriteTable {
     func writes(after id: Int64, limit: Int) throws -> [QueuedWrite] {
         try select("WHERE id > ? ORDER BY id LIMIT ?", [.integer(id), SQLValue(limit)])
     }
+
+    /// The id of the first write after `id` that `isWanted`. Passing over thousands takes milliseconds.
+    func firstID(after id: Int64, withNames: Bool, where isWanted: (Head) throws -> Bool) throws -> Int64? {
+        var found: Int64?
+        try db.scan(
+            """
+            SELECT id, conflicted, frozen IS NOT NULL, CASE WHEN ? THEN
+                coalesce(json_extract(body, '$.change.collection'), json_extract(body, '$.action.name')) END
+            FROM mutations WHERE id > ? ORDER BY id
+            """, [SQLValue(withNames), .integer(id)]
+        ) { row in
+            let head = Head(
+                id: row.int64(0), isConflicted: row.bool(1), isInDoubt: row.bool(2), name: row.optionalString(3))
+            if try isWanted(head) { found = head.id }
+            return found == nil
+        }
+        return found
+    }
+
+    func last() throws -> QueuedWrite? { try select("ORDER BY id DESC LIMIT 1", []).first }
 
     func conflicted() throws -> [QueuedWrite] {
         try select("INDEXED BY mutations_stuck WHERE (conflicted OR failures > 0) AND conflicted ORDER BY id", [])
@@ -94,10 +123,10 @@ struct WriteTable {
     /// Saves all but the body.
     func saveState(of write: QueuedWrite) throws {
         try db.run(
-            "UPDATE mutations SET conflicted = ?, failures = ?, reason = ?, frozen = ? WHERE id = ?",
+            "UPDATE mutations SET conflicted = ?, failures = ?, reason = ?, frozen = ?, miss = ? WHERE id = ?",
             [
                 SQLValue(write.isConflicted), SQLValue(write.failures), SQLValue(write.reason),
-                StoredJSON.encode(write.frozen), .integer(write.id),
+                StoredJSON.encode(write.frozen), StoredJSON.encode(write.miss), .integer(write.id),
             ])
         transaction.changes.status = true
     }
@@ -129,11 +158,12 @@ struct WriteTable {
     }
 
     private func select(_ clauses: String, _ arguments: [SQLValue]) throws -> [QueuedWrite] {
-        try db.all("SELECT id, conflicted, failures, reason, frozen, body FROM mutations " + clauses, arguments) {
+        try db.all("SELECT id, conflicted, failures, reason, frozen, body, miss FROM mutations " + clauses, arguments) {
             row in
             QueuedWrite(
                 id: row.int64(0), body: try StoredJSON.decode(row, 5), isConflicted: row.bool(1), failures: row.int(2),
-                reason: row.optionalString(3), frozen: try StoredJSON.decodeIfPresent(row, 4))
+                reason: row.optionalString(3), frozen: try StoredJSON.decodeIfPresent(row, 4),
+                miss: try StoredJSON.decodeIfPresent(row, 6))
         }
     }
 }

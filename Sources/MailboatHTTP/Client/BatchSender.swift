@@ -40,3 +40,16 @@ struct BatchSender<Write> {
         return outcomes.map { $0 ?? .notAttempted }
     }
 }
+
+extension [PushOutcome?] {
+    /// The outcomes of one request. If any write failed, the others' results prove nothing, since the server may have rolled
+    /// them back, or refused the later ones only for the transaction's sake.
+    func markingSharedFailures() -> [PushOutcome?] {
+        guard let firstFailure = firstIndex(where: { $0?.success == nil && $0 != .unconfirmed }) else { return self }
+        return indices.map { index in
+            var outcome = self[index]
+            if index != firstFailure { outcome?.sharesAFailure = true }
+            return outcome
+        }
+    }
+}

@@ -54,10 +54,10 @@ package struct HTTPClient: Sendable {
             .tryLater("The server failed with HTTP \(response.status).", retryAfter: response.headers.retryAfter)
         case 200...299, 400...499: nil
         case 300...399:
-            .noAnswer(
+            .strayReply(
                 "The reply is a redirect (HTTP \(response.status)), which is never followed. "
                     + "The network may want a log-in, or the base URL may be wrong.")
-        default: .noAnswer("The reply has the unknown status \(response.status).")
+        default: .strayReply("The reply has the unknown status \(response.status).")
         }
     }
 }

@@ -28,3 +28,23 @@ extension JSONObject {
         }
     }
 }
+
+extension JSONValue {
+    /// Whether this, as the value of a key such as `errors`, reports anything.
+    var isComplaint: Bool { ![.null, false, 0, "", [], [:]].contains(self) }
+
+    /// Whether a body that came with a success, and is not the record, says that the write was refused all the same.
+    var saysNo: Bool {
+        self["ok"] == false || self["success"] == false || self["error"]?.isComplaint == true
+            || self["errors"]?.isComplaint == true
+    }
+
+    /// The server's words in such a body, or else the body itself.
+    var refusal: String {
+        let response = TransportResponse(status: 200, body: Data(bytes))
+        let hasWords = ["error", "errors", "message", "detail"].contains {
+            self[$0]?.isComplaint == true && self[$0] != true
+        }
+        return hasWords ? response.refusal : "The server refused the write: \(response.summary)"
+    }
+}

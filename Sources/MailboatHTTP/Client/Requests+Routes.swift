@@ -32,3 +32,12 @@ extension OutgoingMutation {
         return fields
     }
 }
+
+extension PullPage {
+    /// What a 304 says of a page. The store knows its records and its link, and only needs to hear of a new link.
+    static func unchanged(in response: TransportResponse) -> PullPage {
+        var page = PullPage(records: [], next: response.headers.link("next"))
+        page.isUnchanged = true
+        return page
+    }
+}

@@ -17,6 +17,9 @@ struct RouteTable<List: Sendable, Read: Sendable, Write: Sendable>: Sendable {
         set { lists[Key(collection: collection, detail: scope)] = newValue }
     }
 
+    /// Whether any route lists the collection or a scope of it.
+    func hasList(of collection: String) -> Bool { lists.keys.contains { $0.collection == collection } }
+
     subscript(operation: PushOperation, in collection: String) -> Write? {
         get { writes[Key(collection: collection, detail: operation.description)] }
         set { writes[Key(collection: collection, detail: operation.description)] = newValue }

@@ -44,7 +44,7 @@ extension TransportResponse {
 
     /// The failure for a success that does not hold what was asked for.
     package func unrecognised(as expected: String) -> BackendError {
-        .noAnswer(
+        .strayReply(
             "The reply (HTTP \(status)) is not \(expected). It may have been cut short, or come from a captive portal.")
     }
 

@@ -16,6 +16,14 @@ extension TransportResponse {
         return words.map(String.init).joined(separator: " ") + (scalars.count > Self.maxMessageScalars ? "…" : "")
     }
 
+    /// A success in short, for the issue that it becomes if the write turns out not to have been taken.
+    var summary: String {
+        let words = String(decoding: body.prefix(Self.maxMessageScalars), as: UTF8.self).unicodeScalars
+            .split { $0.properties.isWhitespace || $0.properties.generalCategory == .control }
+        return (["HTTP \(status)"] + words.map(String.init)).joined(separator: " ")
+            + (body.count > Self.maxMessageScalars ? "…" : "")
+    }
+
     /// The server's message is left out: unlike a rejection's reason this is logged, and it may quote a record.
     func refusal(toRead collection: String) -> BackendError {
         .tryLater("The server refused to read '\(collection)' with HTTP \(status).")

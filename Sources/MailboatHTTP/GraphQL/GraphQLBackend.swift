@@ -13,6 +13,8 @@ import MailboatCore
 public struct GraphQLBackend: SyncBackend {
     /// The most mutations, or reads by id, in one request.
     public let maxBatchCount: Int
+    /// How many requests with writes may be on their way at once.
+    public let writeConcurrency: Int
 
     private let url: URL
     private let client: HTTPClient
@@ -28,25 +30,31 @@ public struct GraphQLBackend: SyncBackend {
     ///   - versionField: The field in which records have their version, if the server checks one.
     ///   - errors: What the server's error codes mean.
     ///   - maxBatchCount: The most mutations, or reads by id, in one request.
+    ///   - writeConcurrency: How many requests with writes may be on their way at once, up to 32.
     ///   - rateLimit: How many requests the server allows.
     ///   - classify: Recognises a failure that the server reports in a way of its own. Of a request that partly ran, it
     ///     sees each failed mutation's errors as a reply of their own.
     ///   - transport: What carries the requests.
     public init(
         url: URL, credentials: HTTPCredentials? = nil, routes: [GraphQLRoute], versionField: String? = nil,
-        errors: GraphQLErrors = GraphQLErrors(), maxBatchCount: Int = 10, rateLimit: RateLimit? = nil,
+        errors: GraphQLErrors = GraphQLErrors(), maxBatchCount: Int = 10, writeConcurrency: Int = 1,
+        rateLimit: RateLimit? = nil,
         classify: @escaping @Sendable (TransportResponse) -> BackendError? = { _ in nil },
         transport: any HTTPTransport = SessionTransport()
     ) {
         let judge = GraphQLJudge(errors: errors, versionField: versionField, classify: classify)
         self.url = url
         self.judge = judge
+        self.writeConcurrency = Self.usableWriteConcurrency(writeConcurrency)
         self.maxBatchCount = max(maxBatchCount, 1)
         table = routes.reduce(into: GraphQLRoute.Table()) { $1.install(&$0) }
         client = HTTPClient(
             baseURL: url, credentials: credentials, transport: rateLimit?.pacing(transport) ?? transport,
             classify: { judge.failure(of: $0) })
     }
+
+    /// Six, or one more than ``writeConcurrency``.
+    public var maxConcurrentCalls: Int { callsOverHTTP }
 
     /// The URL, without its user, password and query.
     public var endpoint: String? { client.base.endpoint }
@@ -60,7 +68,10 @@ public struct GraphQLBackend: SyncBackend {
 
     /// What the write's route declares.
     public func traits(of operation: PushOperation, in collection: String) -> PushTraits {
-        table[operation, in: collection]?.traits ?? PushTraits()
+        var traits = table[operation, in: collection]?.traits ?? PushTraits()
+        // A null for a record comes from the GraphQL server itself, unlike a 404.
+        traits.caveats = PushTraits.Caveats(sendsWholeRecords: true, mayMissRecords: false)
+        return traits
     }
 
     /// Sends the writes in order. Those that can be read back or repeated share a request.
@@ -72,7 +83,7 @@ public struct GraphQLBackend: SyncBackend {
                 guard let reply = try await reply(sharedBy: writes.map { ($0.route.document, $0.variables) }) else {
                     return writes.map { _ in nil }
                 }
-                return try judge.outcomes(of: writes, in: reply)
+                return try judge.outcomes(of: writes, in: reply).markingSharedFailures()
             },
             sendAlone: { write in
                 let response = try await send(write.route.document, write.variables)

@@ -25,6 +25,8 @@ struct GraphQLJudge: Sendable {
         guard complaints.isEmpty else {
             return .rejected(GraphQLReply(faults: complaints.map(GraphQLFault.init)).refusal)
         }
+        if let refusal = refusal(of: write, in: reply) { return .rejected(refusal) }
+        let summary = reply.response.summary
         let result = write.route.resultPath.map { reply.data?[path: $0] ?? .null }
         if let (collection, idKey) = write.route.returned, let fields = result?.objectValue {
             let id = fields[idKey] ?? .null
@@ -37,13 +39,14 @@ struct GraphQLJudge: Sendable {
             }
             // A field that failed is null here, and not on the server. Only a new record's id is worth that.
             let isUsable = reply.faults.isEmpty || write.mutation.operation == .create
-            return .accepted(isUsable ? [record(fields, in: collection)] : [])
+            return .answered(isUsable ? [record(fields, in: collection)] : [], summary: "A result with the record")
         }
         // The resolver returned, but what it said could not be delivered.
         guard reply.faults.isEmpty else { return .unconfirmed }
         let flags = result.map { [$0] } ?? reply.data?.values(at: "*") ?? []
         let isToggle = write.mutation.operation == .action && write.route.returned == nil
-        return !isToggle && flags.contains { $0.isNull || $0 == false || $0 == 0 } ? .unconfirmed : .accepted([])
+        return !isToggle && flags.contains { $0.isNull || $0 == false || $0 == 0 }
+            ? .unconfirmed : .answered(summary: summary)
     }
 
     /// The outcomes of writes that shared a request. Nil is for one that did nothing, and should be tried alone.
@@ -61,8 +64,11 @@ struct GraphQLJudge: Sendable {
         guard let last = parts.lastIndex(where: { !$0.faults.isEmpty }) else { throw Self.unexplained }
         return writes.indices.map { index in
             if !parts[index].faults.isEmpty { return outcome(of: writes[index], in: parts[index]) }
-            if index < last, writes[index].canReadBack { return .unconfirmed }
-            return .failed(.noAnswer("Another write in the request failed, and the server dropped this one's result."))
+            if index < last, writes[index].canReadBack {
+                return .answered(summary: "No result, since a later write failed")
+            }
+            return .failed(
+                .strayReply("Another write in the request failed, and the server dropped this one's result."))
         }
     }
 
@@ -90,10 +96,21 @@ struct GraphQLJudge: Sendable {
 
     private static let unexplained = BackendError.tryLater("The server failed, and did not say where.")
 
+    /// What a payload such as `{ok: false, errors: […]}` says, unless the app has named the field that judges it.
+    private func refusal(of write: GraphQLWrite, in reply: GraphQLReply) -> String? {
+        guard errors.payloadField == GraphQLErrors().payloadField else { return nil }
+        // A record may have a field such as `error` of its own.
+        let isRecord = { (key: String, payload: JSONValue) in
+            key == write.route.resultPath && write.route.returned.map { payload[$0.idKey]?.idText != nil } == true
+        }
+        return reply.data?.objectValue?.first { !isRecord($0.key, $0.value) && $0.value.saysNo }?.value.refusal
+    }
+
     private func outcome(ofFailed write: GraphQLWrite, in reply: GraphQLReply) -> PushOutcome {
         let operation = write.mutation.operation
         guard !reply.faults.isEmpty else {
-            return operation == .action && write.route.returned == nil ? .accepted([]) : .unconfirmed
+            return operation == .action && write.route.returned == nil
+                ? .answered(summary: reply.response.summary) : .unconfirmed
         }
         if let failure = failure(in: reply) { return .failed(failure) }
         if operation != .action, errors.all(reply.faults, are: errors.conflict) { return .conflict() }

@@ -17,6 +17,8 @@ struct GraphQLList: Sendable {
     let cursor: String?
     let next: String?
     let hasMore: String?
+    /// Whether the app says that the list has no pages.
+    let isSinglePage: Bool
 
     func variables(for request: PullRequest) throws -> JSONObject {
         guard (cursor == nil) == (next == nil), page == nil || cursor == nil, hasMore == nil || page ?? cursor != nil,
@@ -53,7 +55,13 @@ struct GraphQLList: Sendable {
         // An error that is about no item may be why one is missing.
         if !unplaced.isEmpty { records.append(ServerRecord(collection: request.collection, json: ReplyItem.gap)) }
         let following = try self.place(after: found, at: place, in: response, for: request)
-        return try request.answer(records, following: following?.text)
+        var answer = try request.answer(records.map(\.asPartial), following: following?.text)
+        if page == nil, cursor == nil, !isSinglePage {
+            let signs = try PagingSigns(
+                in: response, itemsAt: ["data"] + items.steps, count: found.count, for: request, followsLinks: false)
+            answer.ending = signs.ending
+        }
+        return answer
     }
 
     private func place(
@@ -66,7 +74,10 @@ struct GraphQLList: Sendable {
             return flag
         }
         let hasNewItems = found.count > (place?.overlaps == true ? 1 : 0)
-        guard page ?? cursor != nil, more ?? hasNewItems else { return nil }
+        // A server that filters after it has paged gives empty pages on the way, each with a new cursor.
+        let cursors = next.map { response.json.values(at: "data.\($0)") } ?? []
+        let hasNewCursor = cursors.contains { $0.isComplaint && $0 != place?.value }
+        guard page ?? cursor != nil, more ?? (hasNewItems || (found.isEmpty && hasNewCursor)) else { return nil }
         let lastID = found.last?[request.idKey]
         guard let next else {
             guard lastID == nil || lastID != place?.lastID else {
@@ -74,7 +85,7 @@ struct GraphQLList: Sendable {
             }
             return Place(value: .integer((place?.value.integerValue ?? 1) + 1), lastID: lastID)
         }
-        let cursors = response.json.values(at: "data.\(next)")
+
         if !request.isFeed, lastID != nil, cursors.count == found.count, let before = cursors.dropLast().last,
             !before.isNull
         {

@@ -33,25 +33,28 @@ public struct GraphQLRoute: Sendable {
     ///   - cursor: The variable that takes a cursor, for an API that pages that way.
     ///   - next: That cursor in the reply. Give each record's, as in `notes.edges.*.cursor`, and pages overlap by a
     ///     record, so that a list which shifts under its cursors is begun again. Otherwise it can skip a record.
-    ///   - hasMore: Whether another page follows. Without it, the list ends with an empty page or no cursor.
+    ///   - hasMore: Whether another page follows. Without it, the list ends with no new cursor, or if it is paged by
+    ///     number, with an empty page.
+    ///   - isSinglePage: Says that a list without `page` or `cursor` is whole. Otherwise a sign of more rows fails it by
+    ///     name, and one of a round size is suspected of being cut short.
     public static func list<Record: OfflineRecord>(
         _ type: Record.Type, _ document: String, items: String, page: String? = nil,
-        cursor: String? = nil, next: String? = nil, hasMore: String? = nil
+        cursor: String? = nil, next: String? = nil, hasMore: String? = nil, isSinglePage: Bool = false
     ) -> GraphQLRoute {
         let list = GraphQLList(
             document: GraphQLDocument(document), items: items, page: page, cursor: cursor, next: next,
-            hasMore: hasMore)
+            hasMore: hasMore, isSinglePage: isSinglePage)
         return GraphQLRoute { $0[listing: Record.schema.name, scope: nil] = list }
     }
 
     /// Lists the scopes that have this one's name, each with its own parameters.
     public static func list<Record>(
         _ scope: SyncScope<Record>, _ document: String, items: String, page: String? = nil,
-        cursor: String? = nil, next: String? = nil, hasMore: String? = nil
+        cursor: String? = nil, next: String? = nil, hasMore: String? = nil, isSinglePage: Bool = false
     ) -> GraphQLRoute {
         let list = GraphQLList(
             document: GraphQLDocument(document), items: items, page: page, cursor: cursor, next: next,
-            hasMore: hasMore)
+            hasMore: hasMore, isSinglePage: isSinglePage)
         return GraphQLRoute { $0[listing: Record.schema.name, scope: scope.name] = list }
     }
 

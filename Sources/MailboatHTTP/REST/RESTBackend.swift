@@ -14,7 +14,9 @@ public struct RESTBackend: SyncBackend {
     private let envelope: RESTEnvelope
     private let batch: RESTBatch?
     private let gzipsBodies: Bool
-    private let witness = ListWitness()
+
+    /// How many writes may be on their way at once.
+    public let writeConcurrency: Int
 
     /// Creates a backend.
     ///
@@ -28,13 +30,15 @@ public struct RESTBackend: SyncBackend {
     ///   - envelope: Where things are in the routes' replies.
     ///   - batch: An endpoint that takes several writes at once.
     ///   - gzipsBodies: Whether the server takes JSON with `Content-Encoding: gzip`.
+    ///   - writeConcurrency: How many writes may be on their way at once, up to 32. Raise it only if the server does
+    ///     not mind in which order it gets creates, edits or deletes of different records in one collection.
     ///   - rateLimit: How many requests the server allows.
     ///   - classify: Recognises a failure that the server reports in a way of its own. It sees every reply first.
     ///   - transport: What carries the requests.
     public init(
         baseURL: URL, preset: RESTPreset? = nil, credentials: HTTPCredentials? = nil, idempotencyKeys: Bool = false,
         routes: [RESTRoute] = [], envelope: RESTEnvelope = RESTEnvelope(), batch: RESTBatch? = nil,
-        gzipsBodies: Bool = false, rateLimit: RateLimit? = nil,
+        gzipsBodies: Bool = false, writeConcurrency: Int = 1, rateLimit: RateLimit? = nil,
         classify: @escaping @Sendable (TransportResponse) -> BackendError? = { _ in nil },
         transport: any HTTPTransport = SessionTransport()
     ) {
@@ -48,10 +52,14 @@ public struct RESTBackend: SyncBackend {
         self.envelope = envelope
         self.batch = batch
         self.gzipsBodies = gzipsBodies
+        self.writeConcurrency = Self.usableWriteConcurrency(writeConcurrency)
     }
 
     /// The base URL, without its user, password and query.
     public var endpoint: String? { client.base.endpoint }
+    /// Six, or one more than ``writeConcurrency``.
+    public var maxConcurrentCalls: Int { callsOverHTTP }
+
     /// The batch endpoint's limit, or one.
     public var maxBatchCount: Int { max(batch?.limit ?? 1, 1) }
 
@@ -68,10 +76,15 @@ public struct RESTBackend: SyncBackend {
 
     /// What the write's route declares, or else what the preset guarantees.
     public func traits(of operation: PushOperation, in collection: String) -> PushTraits {
-        routes.table[operation, in: collection]?.traits
+        let route = routes.table[operation, in: collection]
+        var traits =
+            route?.traits
             ?? PushTraits(
                 checksVersions: preset?.checksVersions == true,
                 deduplicates: idempotencyKeys && preset?.canDeduplicate == true ? .always : .never)
+        let isShapedByApp = route?.sendsOnlyChanges == false || batch?.takesAnyRequest == false
+        traits.caveats = PushTraits.Caveats(sendsWholeRecords: isShapedByApp, mayMissRecords: true)
+        return traits
     }
 
     /// Sends the writes in order, and stops at the first request that gets no answer.
@@ -79,12 +92,7 @@ public struct RESTBackend: SyncBackend {
         try await BatchSender<Write>(
             prepare: { ($0, try step(for: $0)) },
             canShareRequest: { batch != nil && ($0.mutation.operation != .action || batch?.takesAnyRequest == true) },
-            sendTogether: { writes in
-                try await run(together: writes.map(\.step), of: writes.map(\.mutation)).map { result in
-                    do throws(BackendError) { return try result?.get() } catch { return .failed(error) }
-                }
-            },
-            sendAlone: { try await run($0.step, in: $0.mutation.collection) }
+            sendTogether: sendTogether, sendAlone: { try await run($0.step) }
         ).send(writes)
     }
 
@@ -93,21 +101,16 @@ public struct RESTBackend: SyncBackend {
         let step = try step(for: request)
         let response = try await client.send(step.call)
         var page = try step.read(response)
-        witness.noteAnswer(to: request)
+        page.records = page.records.map(\.asPartial)
         page.pause = envelope.pauseHeader.flatMap(response.headers.wait) ?? page.pause
         return page
     }
 
-    /// Fetches each record with a request of its own, or in a batch of requests.
+    /// Fetches each record with a request of its own, or in a batch of requests. One that gets 403, 404, 405 or 410 is
+    /// left out, which a store believes only after a listing that lacks it.
     public func read(_ request: ReadRequest) async throws -> [ServerRecord] {
-        let steps = try request.ids.map { id in
-            let route = routes.table.reads[request.collection]
-            guard var step = try route?(id, request, envelope) ?? preset?.step(reading: id, for: request) else {
-                throw request.missingRoute
-            }
-            step.needsWitness = { [other = step.needsWitness] in $0.status == 403 || other($0) }
-            return step
-        }
+        let steps = try request.ids.map { try step(reading: $0, for: request) }
+
         let isBatched = steps.count > 1 && batch?.takesAnyRequest == true
         let results = isBatched ? try await run(together: steps, of: []) : steps.map { _ in nil }
         var records: [ServerRecord?] = []
@@ -115,7 +118,7 @@ public struct RESTBackend: SyncBackend {
             if let result {
                 records.append(try result.get())
             } else {
-                records.append(try await run(step, in: request.collection))
+                records.append(try await run(step))
             }
         }
         return records.compactMap(\.self)
@@ -145,12 +148,28 @@ public struct RESTBackend: SyncBackend {
         return step
     }
 
-    private func run<Answer>(_ step: RESTStep<Answer>, in collection: String) async throws -> Answer {
-        let response = try await send(step.call)
-        guard step.needsWitness(response) else { return try step.read(response) }
-        try await witness.vouch(for: response, in: collection, client: client) { try self.step(for: $0) }
-        // The server may have come back only after the first reply, which did nothing whoever gave it.
-        return try step.read(await send(step.call))
+    private func step(reading id: JSONValue, for request: ReadRequest) throws -> RESTStep<ServerRecord?> {
+        let route = routes.table.reads[request.collection]
+        guard let step = try route?(id, request, envelope) ?? preset?.step(reading: id, for: request) else {
+            throw request.missingRoute
+        }
+        guard preset == nil, !routes.table.hasList(of: request.collection) else { return step }
+        return RESTStep(call: step.call) { response in
+            // With no list to ask, the only sign that a refusal is the server's own is that firewalls seldom answer in JSON.
+            guard response.status != 403 || response.isJSON else { throw response.refusal(toRead: request.collection) }
+            return try step.read(response)
+        }
+    }
+
+    private func run<Answer>(_ step: RESTStep<Answer>) async throws -> Answer { try step.read(await send(step.call)) }
+
+    /// A server may roll a whole batch back for one failure, and still report the other writes as successes.
+    private func sendTogether(_ writes: [Write]) async throws -> [PushOutcome?] {
+        let outcomes: [PushOutcome?] = try await run(together: writes.map(\.step), of: writes.map(\.mutation)).map {
+            result in
+            do throws(BackendError) { return try result?.get() } catch { return .failed(error) }
+        }
+        return outcomes.markingSharedFailures()
     }
 
     /// Gives nil for a request that did nothing, and should go alone.
@@ -171,7 +190,7 @@ public struct RESTBackend: SyncBackend {
         return try zip(steps, batch.replies(in: response, count: steps.count)).map { step, reply in
             // Sent alone, a request gets its credentials refreshed.
             if let failure = client.failure(in: reply) { return failure.kind == .needsSignIn ? nil : .failure(failure) }
-            if step.needsWitness(reply) { return nil }
+
             do { return .success(try step.read(reply)) } catch let error as BackendError { return .failure(error) }
         }
     }

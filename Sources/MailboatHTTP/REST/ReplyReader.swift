@@ -1,19 +1,20 @@
+import Foundation
 import MailboatCore
 
 /// Says what the reply from a route means.
+///
+/// It reports what the server said, and leaves it to the store to believe that. A success is only *answered*, and a 404
+/// may be about the record or about the route, whatever its body looks like.
 struct ReplyReader {
-    private static let noErrors: [JSONValue] = [.null, false, "", [], [:]]
-
     /// The route's name in messages.
     let route: String
     var envelope = RESTEnvelope()
     /// Where this one route has its record, which then need not hold its id.
     var recordPath: String?
-    /// Whether a write's success must hold the record, and is otherwise no answer.
+    /// Whether the reply to an action, or to a create whose id the server assigns, is no answer without the record.
+    /// Nothing else could show that such a write was applied.
     var requiresRecord = true
     var readsVersions = true
-    /// Whether a 404 or 410 for a record's URL speaks of the record, and not of its route.
-    var isAboutRecord: (TransportResponse) -> Bool = { $0.status == 410 || !$0.isHTML }
 
     private var steps: [String] { (recordPath ?? envelope.record).steps }
 
@@ -28,37 +29,28 @@ struct ReplyReader {
         }
         switch response.status {
         case 204:
-            return .accepted(version: version(in: response))
+            return .answered(version: version(in: response), summary: response.summary)
         case 200...299:
-            if let error = envelope.error.flatMap({ response.value(at: $0.steps) }), !Self.noErrors.contains(error) {
-                return .rejected(response.refusal)
-            }
-            if let record = record(at: steps) { return .accepted([record]) }
-            if isRenamed(mutation, in: response) { return .createdUnderAnotherID(in: mutation.collection) }
-            if !isAction || requiresRecord, response.elements(at: steps)?.isEmpty == true { return .unconfirmed }
-            guard !requiresRecord, response.body.isEmpty ? !response.isHTML : response.isJSON else {
-                throw response.unrecognised(as: requiresRecord ? "the record that was written" : "JSON")
-            }
-            // An ETag here is that of whatever the body holds, and not the record's.
-            return .accepted(version: response.body.isEmpty ? version(in: response) : nil)
+            return try outcome(of: mutation, inSuccess: response, record: record(at: steps))
         case envelope.conflictStatus where !isAction:
             return .conflict(record(at: envelope.conflict?.steps ?? steps))
         case 404, 410:
-            guard mutation.operation != .create, isAboutRecord(response) else {
-                return .rejected(missingRoute(response))
+            if mutation.operation == .update || mutation.operation == .delete {
+                return .notFound(missingRoute(response, of: mutation.operation))
             }
-            return isAction ? .rejected(response.refusal) : .gone
+            return .rejected(
+                isAction && (response.status == 410 || !response.isHTML) ? response.refusal : missingRoute(response))
         default:
             return .rejected(response.refusal)
         }
     }
 
-    /// Nil if the server does not have the record, or not for this user.
-    func record(
-        _ id: JSONValue, in response: TransportResponse, for request: ReadRequest
-    ) throws(BackendError) -> ServerRecord? {
-        if response.status == 403 || response.isNotFound && isAboutRecord(response) { return nil }
-        guard response.isSuccess else { throw refusal(toRead: request.collection, response) }
+    /// Nil if the server did not give the record: it may not have it, or not for this user, or not by this route.
+    func record(_ id: JSONValue, in response: TransportResponse, for request: ReadRequest) throws(BackendError)
+        -> ServerRecord?
+    {
+        if response.isNotFound || response.status == 403 || response.status == 405 { return nil }
+        guard response.isSuccess else { throw response.refusal(toRead: request.collection) }
         if let record = record(at: steps, in: response, collection: request.collection, idKey: request.idKey, id: id) {
             return record
         }
@@ -70,7 +62,41 @@ struct ReplyReader {
         if request.place != nil && response.isNotFound || request.cursor != nil && response.status == 410 {
             throw .cursorExpired
         }
-        guard response.isSuccess else { throw refusal(toRead: request.collection, response) }
+        if response.isNotFound { throw .tryLater(missingRoute(response)) }
+        guard response.isSuccess else { throw response.refusal(toRead: request.collection) }
+    }
+
+    private func outcome(of mutation: OutgoingMutation, inSuccess response: TransportResponse, record: ServerRecord?)
+        throws(BackendError) -> PushOutcome
+    {
+        if envelope.error.flatMap({ response.value(at: $0.steps) })?.isComplaint == true {
+            return .rejected(response.refusal)
+        }
+        // A record may have a field such as `error` of its own, so only what is around it is looked at.
+        if envelope.error == nil, record == nil || !steps.isEmpty,
+            let refusal = refusal(in: response, isAroundRecord: record != nil)
+        {
+            return .rejected(refusal)
+        }
+        if let record { return .answered([record], summary: "HTTP \(response.status), with the record") }
+        if isRenamed(mutation, in: response) { return .createdUnderAnotherID(in: mutation.collection) }
+        if mutation.operation != .action || requiresRecord, response.elements(at: steps)?.isEmpty == true {
+            return .unconfirmed
+        }
+
+        let canBeChecked = !mutation.id.isNull
+        let isText = response.headers["Content-Type"]?.lowercased().hasPrefix("text/plain") == true
+        let isFromAPI = response.body.isEmpty ? !response.isHTML : response.isJSON || (isText && canBeChecked)
+        guard isFromAPI, canBeChecked || !requiresRecord else {
+            throw response.unrecognised(as: requiresRecord ? "the record that was written" : "JSON")
+        }
+        // With a body, an ETag is that of whatever the body holds, and not the record's.
+        return .answered(version: response.body.isEmpty ? version(in: response) : nil, summary: response.summary)
+    }
+
+    private func refusal(in response: TransportResponse, isAroundRecord: Bool) -> String? {
+        let places = isAroundRecord || steps.isEmpty ? [[]] : [[], steps]
+        return places.compactMap(response.value(at:)).first(where: \.saysNo)?.refusal
     }
 
     private func record(
@@ -100,12 +126,9 @@ struct ReplyReader {
         readsVersions && envelope.version == nil ? response.headers.strongETag : nil
     }
 
-    private func refusal(toRead collection: String, _ response: TransportResponse) -> BackendError {
-        response.isNotFound ? .tryLater(missingRoute(response)) : response.refusal(toRead: collection)
-    }
-
-    private func missingRoute(_ response: TransportResponse) -> String {
-        "The server has no route \(route) (HTTP \(response.status)). "
-            + "Check the base URL, the preset or routes, and the collection's name."
+    private func missingRoute(_ response: TransportResponse, of operation: PushOperation? = nil) -> String {
+        let purpose = operation.map { " to \($0) a record" } ?? ""
+        return
+            "The server has no route \(route)\(purpose) (HTTP \(response.status)). Check the base URL, the preset or routes, and the collection's name."
     }
 }

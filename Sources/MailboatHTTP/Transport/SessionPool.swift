@@ -26,6 +26,8 @@ final class SessionPool: @unchecked Sendable {  // `lock` guards every variable.
             configuration.httpCookieStorage = nil
             configuration.httpShouldSetCookies = false
             configuration.urlCredentialStorage = nil
+            // The engine and the cache limit their own requests. One that queued here would use up its time limit.
+            configuration.httpMaximumConnectionsPerHost = 64
             configuration.timeoutIntervalForRequest = TransportRequest.longerThanAnyDeadline
             urlSession = URLSession(configuration: configuration, delegate: delegate, delegateQueue: delegate.queue)
         }

@@ -68,7 +68,7 @@ struct ClaimChecks {
         let outcome = try await probe.push(creation)
         try require(try await probe.current(record.id) == nil, "It brought a deleted record back.")
         try requireReplay(outcome)
-        guard creation.id.isNull, case .accepted(let records, _) = outcome.answer else { return }
+        guard creation.id.isNull, let records = outcome.success?.records else { return }
         let again = try records.first.map(probe.scratch)
         if let again { probe.noteCreated(again.id) }
         try require(again?.key == record.key, "It was not answered with the id that the first attempt got.")
@@ -87,7 +87,7 @@ struct ClaimChecks {
         try await probe.applyDeletion(deletion)
         guard probe.suite.ids != .server else {
             let outcome = try await probe.push(deletion)
-            return try requireReplay(outcome == .gone ? .accepted([]) : outcome)
+            return try requireReplay(outcome.isMissing ? .accepted([]) : outcome)
         }
         let successor = try await probe.apply(probe.creation(id: deletion.id))
         let outcome = try await probe.push(deletion)

@@ -56,9 +56,9 @@ extension PushOutcome {
     /// The end of "The write was …".
     var summary: String {
         switch answer {
-        case .accepted: "accepted."
+        case .accepted, .answered: "accepted."
         case .conflict: "answered with a conflict."
-        case .gone: "answered with 'gone'."
+        case .gone, .notFound: "answered with 'gone'."
         case .rejected(let reason): "rejected: \(reason)"
         case .unconfirmed: "not confirmed."
         case .unknown(let reason): "of unknown outcome: \(reason)"

@@ -59,7 +59,7 @@ final class Probe: Sendable {
         let outcome = try await push(mutation)
         try require(outcome.mayBeAcceptance, "The \(mutation.operation) was \(outcome.summary)")
         var (id, version): (JSONValue, String?) = (mutation.id, nil)
-        if case .accepted(let records, let given) = outcome.answer {
+        if let (records, given) = outcome.success {
             version = records.first?.version ?? given
             if let returned = try records.first.map(scratch) {
                 if id.isNull { noteCreated(returned.id) }

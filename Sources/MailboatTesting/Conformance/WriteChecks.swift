@@ -41,7 +41,7 @@ struct WriteChecks {
         try await probe.delete(record)
         let again = try await probe.push(probe.deletion(of: record))
         try require(
-            again == .gone || again.mayBeAcceptance || again.mayBeConflict, "A second delete was \(again.summary)")
+            again.isMissing || again.mayBeAcceptance || again.mayBeConflict, "A second delete was \(again.summary)")
     }
 
     private func updateOfDeletedRecord() async throws {
@@ -86,7 +86,7 @@ struct WriteChecks {
             try require(
                 isApplied ? outcome.mayBeAcceptance : !outcome.isAccepted && mutation.id == deleted.id,
                 "A write that was \(isApplied ? "" : "not ")applied was \(outcome.summary)")
-            guard case .accepted(let records, _) = outcome.answer, let returned = records.first else { continue }
+            guard let records = outcome.success?.records, let returned = records.first else { continue }
             try require(try probe.holds(probe.scratch(returned), mutation), "The outcomes are out of order.")
         }
     }

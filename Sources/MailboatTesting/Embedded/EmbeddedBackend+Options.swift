@@ -39,6 +39,9 @@ extension EmbeddedBackend {
         /// If off, an acceptance has only the version, unless it must tell an id that the server assigned.
         package var acceptanceCarriesRecord = true
         package var conflictCarriesRecord = true
+        /// How many calls, and how many pushes, a device is told to make at once. They still run one after another here.
+        package var maxConcurrentCalls = 1
+        package var writeConcurrency = 1
         /// Fixes the server's identities, and with them its versions and cursors.
         package var seed: UInt64?
         /// Told of each write that took effect, after its commit. Replayed answers are not writes.

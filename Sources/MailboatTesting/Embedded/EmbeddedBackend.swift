@@ -80,6 +80,12 @@ public final class EmbeddedBackend: SyncBackend {
     public func canRead(_ collection: String) -> Bool { options.canRead }
     /// What the options say.
     public var maxBatchCount: Int { options.maxBatchCount }
+    /// One, since calls run on the caller's thread.
+    public var maxConcurrentCalls: Int { options.maxConcurrentCalls }
+
+    /// One.
+    public var writeConcurrency: Int { options.writeConcurrency }
+
     /// The same for every folder, since folders move. Pages tell one server from another.
     public var endpoint: String? { "embedded" }
 

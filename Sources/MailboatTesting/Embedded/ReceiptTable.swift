@@ -27,13 +27,13 @@ struct ReceiptTable {
 
     private static func receipt(_ outcome: PushOutcome) -> JSONObject? {
         switch outcome.answer {
-        case .accepted(let records, let version):
+        case .accepted(let records, let version), .answered(let records, let version, _):
             [
                 "answer": "accepted", "records": .array(records.map(json)),
                 "version": version.map(JSONValue.string) ?? .null,
             ]
         case .conflict(let current): ["answer": "conflict", "records": .array(current.map { [json($0)] } ?? [])]
-        case .gone: ["answer": "gone"]
+        case .gone, .notFound: ["answer": "gone"]
         case .rejected(let reason): ["answer": "rejected", "reason": .string(reason)]
         case .unconfirmed, .unknown: ["answer": "unconfirmed"]
         case .failed, .notAttempted: nil

@@ -46,6 +46,8 @@ struct NetworkedBackend: SyncBackend {
     func canPerform(_ action: String) -> Bool { backend.canPerform(action) }
     var maxBatchCount: Int { backend.maxBatchCount }
     var maxBatchBytes: Int { backend.maxBatchBytes }
+    var maxConcurrentCalls: Int { backend.maxConcurrentCalls }
+    var writeConcurrency: Int { backend.writeConcurrency }
     var announcesChanges: Bool { backend.announcesChanges }
 
     func waitForChanges() async throws {
@@ -57,7 +59,7 @@ struct NetworkedBackend: SyncBackend {
 
     private static func records(in outcome: PushOutcome) -> [ServerRecord] {
         switch outcome.answer {
-        case .accepted(let records, _): records
+        case .accepted(let records, _), .answered(let records, _, _): records
         case .conflict(let current?): [current]
         default: []
         }

@@ -110,8 +110,17 @@ final class Simulation {
         stage.log("\(device.number): syncs")
         device.isSyncing = true
         do {
-            _ = try await process.store.sync(
-                PassRequest(listsAll: !stage.hasFaults || stage.chance(0.8), acceptsRemovals: true))
+            guard let (pass, lock) = try process.store.makePass() else { return }
+            defer { lock.release() }
+            pass.add(
+                PassRequest(
+                    pulling: !stage.hasFaults || stage.chance(0.8) ? .everything : .nothing, acceptsRemovals: true))
+            var open = try await pass.nextRequests()
+            while !open.isEmpty {
+                try await pass.handle(pass.send(open.remove(at: stage.number(in: 0..<open.count))))
+                open += try await pass.nextRequests()
+            }
+            if let error = try await pass.finish().error { throw error }
         } catch let error as MailboatError
             where process.executor.isDead || [.offline, .serverUnavailable, .needsSignIn].contains(error.code)
         {

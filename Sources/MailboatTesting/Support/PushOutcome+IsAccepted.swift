@@ -1,7 +1,10 @@
 import MailboatCore
 
 extension PushOutcome {
-    var isAccepted: Bool {
-        if case .accepted = answer { true } else { false }
+    var isAccepted: Bool { success != nil }
+
+    /// Whether the server says that it has no such record.
+    var isMissing: Bool {
+        if case .notFound = answer { true } else { self == .gone }
     }
 }

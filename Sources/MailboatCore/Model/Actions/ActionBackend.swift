@@ -71,6 +71,12 @@ public struct ActionBackend: SyncBackend {
     public var maxBatchCount: Int { other?.maxBatchCount ?? 1 }
     /// The other backend's.
     public var maxBatchBytes: Int { other?.maxBatchBytes ?? .max }
+    /// The other backend's. An action never overlaps another write, so the senders are still called one at a time.
+    public var maxConcurrentCalls: Int { other?.maxConcurrentCalls ?? 1 }
+
+    /// The other backend's.
+    public var writeConcurrency: Int { other?.writeConcurrency ?? 1 }
+
     /// Whether the other backend does.
     public var announcesChanges: Bool { other?.announcesChanges ?? false }
     /// Asks the other backend.

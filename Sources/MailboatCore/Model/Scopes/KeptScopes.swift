@@ -41,7 +41,10 @@ extension StoreTransaction {
     func subscribeIfNew<Record>(_ scope: SyncScope<Record>) throws {
         guard !scope.name.isEmpty else { throw MailboatError(.invalidConfiguration, "A scope needs a name.") }
         let known = try scopes.scope(scope.stored)
-        guard known == nil || known?.progress.feed?.options != scope.kind.feed else { return }
-        try subscriptions.subscribe(scope.stored, priority: scope.priority, feed: scope.kind.feed)
+        let freshness = scope.freshness?.rule
+        if let known, known.progress.feed?.options == scope.kind.feed, known.progress.freshness?.rule == freshness {
+            return
+        }
+        try subscriptions.subscribe(scope.stored, priority: scope.priority, feed: scope.kind.feed, freshness: freshness)
     }
 }

@@ -14,9 +14,15 @@ public struct SyncScope<Record: OfflineRecord>: Hashable, Sendable {
     public let kind: ScopeKind
     /// Scopes with a higher priority are pulled first. A whole collection has priority zero.
     public let priority: Int
+    /// For how long passes leave it alone once it has been pulled. With nil, every pass pulls it.
+    public let freshness: ScopeFreshness?
 
     /// Creates a scope. Nothing is pulled until ``OfflineStore/subscribe(_:)``.
-    public init(_ name: String, parameters: JSONObject = [:], kind: ScopeKind = .mirror, priority: Int = 0) {
+    public init(
+        _ name: String, parameters: JSONObject = [:], kind: ScopeKind = .mirror, priority: Int = 0,
+        freshness: ScopeFreshness? = nil
+    ) {
+        self.freshness = freshness
         self.kind = kind
         self.name = name
         self.parameters = parameters
@@ -41,5 +47,40 @@ public struct ScopeKind: Hashable, Sendable {
     ///   - pageSize: How many records to ask for at a time.
     public static func feed(keep: Int? = nil, pageSize: Int = 50) -> ScopeKind {
         ScopeKind(feed: FeedOptions(keep: keep, pageSize: pageSize))
+    }
+}
+
+/// When a scope that has been pulled needs no other pull, so that an app can keep hundreds without paying for each in
+/// every pass. ``OfflineStore/load(_:)-(SyncScope<Record>)``, and a ``WakeSignal`` that names it, pull it all the same.
+public struct ScopeFreshness: Hashable, Sendable {
+    let rule: Freshness.Rule
+
+    /// It stays fresh for this long after each pull.
+    public static func lasting(_ duration: Duration) -> ScopeFreshness {
+        ScopeFreshness(rule: .lasting(seconds: duration.seconds))
+    }
+
+    /// It stays fresh until a field of a stored record changes on the server, such as a thread's count of posts.
+    ///
+    /// `field` is the JSON key, with dots into nested objects. While the device has no value there, the scope is not fresh.
+    public static func untilChange<Record: OfflineRecord>(of field: String, in type: Record.Type, id: Record.ID)
+        -> ScopeFreshness
+    {
+        ScopeFreshness(rule: .watching(collection: Record.schema.name, id: id.recordID, field: field))
+    }
+}
+
+extension WakeSignal {
+    /// Like ``send()``, but has only one collection's scopes pulled.
+    public func send<Record: OfflineRecord>(_ type: Record.Type) {
+        send(naming: PullTargets(collections: [Record.schema.name]))
+    }
+
+    /// Like ``send()``, but has only one scope pulled, if the store is subscribed to it.
+    public func send<Record>(_ scope: SyncScope<Record>) { send(naming: PullTargets(scopes: [scope.stored])) }
+
+    /// Like ``send()``, but has only one record read.
+    public func send<Record: OfflineRecord>(_ type: Record.Type, id: Record.ID) {
+        send(naming: PullTargets(records: [PullTargets.Record(collection: Record.schema.name, id: id.recordID)]))
     }
 }

@@ -2,7 +2,9 @@
 enum StoreEraser {
     /// Checks for unsent work, and in the same transaction stops every process from adding more.
     static func markErased(_ transaction: StoreTransaction, force: Bool) throws {
-        var count = try transaction.writes.count() + transaction.issues.countNeedingAttention()
+        var count =
+            try transaction.writes.count() + transaction.receipts.contradictedCount()
+            + transaction.issues.countNeedingAttention()
         for collection in transaction.catalog.all where collection.schema.holdsDrafts && collection.schema.isLocalOnly {
             count += try transaction.db.int("SELECT count(*) FROM \(collection.table)")
         }

@@ -30,10 +30,18 @@ public struct StoreMigrator {
             row.server = try row.server.map { try updated(StoredJSON.object($0)).bytes }
             try records.put(row, at: key)
         }
+        for var receipt in try transaction.receipts.all() where receipt.change.collection == collection {
+            receipt.before = try updated(receipt.before)
+            receipt.after = try updated(receipt.after)
+            receipt.change.seen = try updated(receipt.change.seen)
+            receipt.change.fields = try updated(receipt.change.fields)
+            try transaction.receipts.save(receipt)
+        }
         try updateWrites { body in
             body = try body.mappingChanges { change in
                 guard change.collection == collection else { return }
-                (change.seen, change.fields) = (try updated(change.seen), try updated(change.fields))
+                change.seen = try updated(change.seen)
+                change.fields = try updated(change.fields)
             }
         } copies: { body, copy in
             body.change?.collection == collection ? try updated(copy) : copy

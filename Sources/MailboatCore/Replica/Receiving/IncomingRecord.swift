@@ -2,38 +2,58 @@ import MailboatSQLite
 
 /// A record from the server that has a usable id and is within the limits.
 struct IncomingRecord: Sendable {
+    /// What one pass over a record's text gives.
+    private struct Inspection {
+        let id: JSONValue?
+        let columns: [SQLValue]
+        let isReadable: Bool
+        let keys: [String]
+    }
+
     let address: RecordAddress
     let id: JSONValue
     let copy: ServerCopy
+    let isPartial: Bool
+    /// Its top-level keys, if it may be partial.
+    let keys: [String]
     let rival: RivalRecord?
     let writeKey: String?
-    /// Its declared fields, and whether the app's type decodes it: one pass over the text serves for all.
+    /// The columns of its declared fields, and whether the app's type decodes it. They hold for the text as it came.
     let columns: [SQLValue]
     let isReadable: Bool
 
     init(_ record: ServerRecord, in collection: StoredCollection, options: StoreOptions) throws {
         try options.checkSize(record.json.count, named: "A record from the server in '\(collection.name)'")
-        let (idKey, coding) = (collection.schema.idKey, collection.schema.coding)
-        func inspect(_ json: [UInt8]) throws -> (id: JSONValue?, columns: [SQLValue], isReadable: Bool) {
-            try coding.withTape(of: json, maxDepth: options.maxDepth) { tape in
-                guard tape.entries[0].token.kind == .object else { throw JSONObject.notAnObject }
-                // The reason is worked out again when the app lists unreadable records.
-                let isReadable =
-                    if case .success = Result(catching: { try collection.declaration.check?(tape) }) { true } else {
-                        false
-                    }
-                return (try tape.value(at: [idKey]).nonNull, try collection.columns(in: tape), isReadable)
-            }
-        }
         var json = record.json
-        var found = try inspect(json)
+        var found = try Self.inspect(json, of: record, in: collection, options: options)
         id = found.id ?? record.id ?? .null
         address = RecordAddress(collection, try collection.key(id))
         if found.id == nil {
-            json = try StoredJSON.object(json).merging([idKey: id]).bytes
-            found = try inspect(json)
+            json = try StoredJSON.object(json).merging([collection.schema.idKey: id]).bytes
+            found = try Self.inspect(json, of: record, in: collection, options: options)
         }
         copy = ServerCopy(json: json, version: record.version)
-        (columns, isReadable, rival, writeKey) = (found.columns, found.isReadable, record.rival, record.writeKey)
+        isPartial = record.isPartial
+        keys = found.keys
+        rival = record.rival
+        writeKey = record.writeKey
+        columns = found.columns
+        isReadable = found.isReadable
+    }
+
+    var reference: RecordReference { RecordReference(address, id: id) }
+
+    private static func inspect(
+        _ json: [UInt8], of record: ServerRecord, in collection: StoredCollection, options: StoreOptions
+    ) throws -> Inspection {
+        try collection.schema.coding.withTape(of: json, maxDepth: options.maxDepth) { tape in
+            guard tape.entries[0].token.kind == .object else { throw JSONObject.notAnObject }
+            var isReadable = true
+            // The reason is worked out again when the app lists unreadable records.
+            do { try collection.declaration.check?(tape) } catch { isReadable = false }
+            return Inspection(
+                id: try tape.value(at: [collection.schema.idKey]).nonNull, columns: try collection.columns(in: tape),
+                isReadable: isReadable, keys: record.isPartial ? tape.members(ofObject: 0).map(\.key) : [])
+        }
     }
 }

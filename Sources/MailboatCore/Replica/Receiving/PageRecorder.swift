@@ -1,148 +1,192 @@
-/// Commits a pulled page together with the scope's progress, and ends listings.
+/// Begins a mirror's run of pages, and commits each page together with the scope's progress. ``ListingEnd`` does what
+/// follows a listing's last page.
 struct PageRecorder {
-    /// Fewer removals than this are never suspect.
-    private static let suspectRemovals = 10
+    enum Outcome {
+        /// There is a page to ask for, which may be the same one without its tag.
+        case more
+        case ended
+        /// The scope was changed while the page was on its way, so the run must begin again.
+        case outdated
+        /// The scope is gone, or the server is no longer the one that the store knows.
+        case stopped
+        case failed(BackendError)
+    }
+
+    private static let secondsBetweenRechecks = 86_400.0
 
     let transaction: StoreTransaction
 
-    /// Decides between changes and a listing, unless a run of pages is under way.
-    func begin(_ id: Int64) throws -> Scope? {
-        guard var scope = try transaction.scopes.scope(id) else { return nil }
-        // A delta does not say what left a filter.
-        let age = scope.progress.listedAt?.mostElapsed(transaction.options.clock) ?? .infinity
-        let isStale = !scope.name.isEmpty && age >= transaction.options.relistInterval.seconds
-        guard scope.progress.page == nil,
-            scope.progress.cursor == nil || scope.isListing || scope.progress.hasGaps || isStale
-        else { return scope }
-        scope.progress.listing += 1
+    /// Goes on with the run that an earlier pass left, or starts one: of changes where that will do, or else a listing.
+    func begin(_ stored: Scope, forcingListing: Bool) throws -> PageRun {
+        let clock = transaction.options.clock
+        var scope = stored
+        let old = stored.progress
+        guard old.page == nil, forcingListing || !stored.canPullChanges || isDueForRelisting(stored) else {
+            return PageRun(scope, saved: old, at: Timestamp(clock))
+        }
         // Rows from a listing that never ended must not make the ones it lacks look like few.
-        scope.progress.sizeBeforeListing = try scope.progress.sizeBeforeListing ?? transaction.members.size(of: scope)
-        (scope.progress.nextCursor, scope.progress.hasGaps) = (nil, false)
-        try transaction.scopes.save(scope)
-        return scope
+        scope.progress.sizeBeforeListing = try old.sizeBeforeListing ?? transaction.members.size(of: scope)
+        scope.progress.nextCursor = nil
+        scope.progress.hasGaps = false
+        var run = PageRun(scope, saved: old, at: Timestamp(clock))
+        run.rechecksKeptKeys = old.list.recheckedAt?.mostElapsed(clock) ?? .infinity >= Self.secondsBetweenRechecks
+        run.quietlySeen = []
+        if old.listedAt == nil || old.cursor != nil || old.hasGaps || stored.isListing { try keepPlace(of: &run) }
+        return run
     }
 
-    /// Returns nil, storing nothing, if the scope or the server is no longer the one that was asked.
-    func store(_ page: PullPage, in asked: Scope) throws -> (scope: Scope, counts: PullCounts)? {
-        guard var scope = try current(asked, on: page) else { return nil }
-        let holdsUnfamiliar = try RecordReceiver(transaction: transaction).holdsUnfamiliarIDs(in: scope.collection)
-        let counts = try storeRecords(of: page, in: scope, holdingUnfamiliar: holdsUnfamiliar).counts
-        scope.progress.hasGaps = scope.progress.hasGaps || counts.skipped > 0
+    func request(for run: PageRun) throws -> PullRequest {
+        var request = run.scope.request(limit: transaction.options.pageSize)
+        // A page that is not sent could not show which records need their daily read.
+        if run.isListing, run.usesTag, !run.rechecksKeptKeys {
+            request.tag = try transaction.pageTags.tag(of: request.page, in: run.scope)
+        }
+        return request
+    }
+
+    func store(_ page: PullPage, in run: inout PageRun, receiver: RecordReceiver) throws -> Outcome {
+        guard let current = try transaction.scopes.scope(run.scope.id) else { return .stopped }
+        guard current.progress == run.saved else { return .outdated }
+        guard try transaction.serverWatch.isSameServer(page.serverIdentity) else { return .stopped }
+        return page.isUnchanged
+            ? try storeUnchanged(page, in: &run) : try storeRows(of: page, in: &run, receiver: receiver)
+    }
+
+    /// Ends a listing's quiet, and saves its place.
+    func keepPlace(of run: inout PageRun) throws {
+        if let seen = run.quietlySeen.take() {
+            run.scope.progress.listing += 1
+            for row in seen { try transaction.members.restamp(row, in: run.scope) }
+        }
+        try save(&run)
+    }
+
+    /// Saves the place of a run that is cut short, so that a long listing gets through in the end.
+    func suspend(_ run: inout PageRun) throws {
+        guard run.scope.progress.page != nil, try transaction.scopes.scope(run.scope.id)?.progress == run.saved else {
+            return
+        }
+        try keepPlace(of: &run)
+    }
+
+    /// The server has forgotten the page or the cursor, so the scope must be listed afresh.
+    func expire(_ id: Int64, distrustingRemovals: Bool) throws {
+        guard var scope = try transaction.scopes.scope(id) else { return }
+        scope.progress.cursor = nil
+        scope.progress.page = nil
+        scope.progress.nextCursor = nil
+        scope.progress.distrustsRemovals = scope.progress.distrustsRemovals || distrustingRemovals
+        try transaction.scopes.save(scope)
+    }
+
+    func save(_ run: inout PageRun) throws {
+        if run.scope.progress != run.saved { try transaction.scopes.save(run.scope) }
+        run.saved = run.scope.progress
+    }
+
+    /// Changes do not say what has left a filter.
+    private func isDueForRelisting(_ scope: Scope) -> Bool {
+        let age = scope.progress.listedAt?.mostElapsed(transaction.options.clock) ?? .infinity
+        return (!scope.isWhole || scope.progress.list.needsRelisting)
+            && age >= transaction.options.relistInterval.seconds
+    }
+
+    private func storeRows(of page: PullPage, in run: inout PageRun, receiver: RecordReceiver) throws -> Outcome {
+        let token = run.scope.progress.page
+        var rows = PageRows(page, of: run.scope, receiver: receiver)
+        try rows.receive(
+            as: RecordReceiver.RowSource(
+                isFed: !run.isListing && !page.repeatsChanges, rechecksKeptKeys: run.rechecksKeptKeys,
+                holdsUnfamiliarIDs: transaction.holdsUnfamiliarIDs(in: run.scope.collection)))
+        // Rows before this page may have joined the scope against a filter that has only now shown itself.
+        if rows.scope.progress.list.matchedParameters != run.scope.progress.list.matchedParameters, token != nil {
+            run.needsRepeat = true
+        }
+        run.scope = rows.scope
+        run.held.merge(rows.held) { $1 }
+        run.scope.progress.hasGaps = run.scope.progress.hasGaps || rows.skipped > 0
+        if page.needsRelisting { run.scope.progress.list.needsRelisting = true }
         if let server = page.routedServer {
-            if scope.progress.routedServer ?? server != server { scope.progress.distrustsRemovals = true }
-            scope.progress.routedServer = server
+            if run.scope.progress.routedServer ?? server != server { run.scope.progress.distrustsRemovals = true }
+            run.scope.progress.routedServer = server
         }
-        scope.progress.page = page.next
-        let kept = scope.progress.nextCursor
-        scope.progress.nextCursor = scope.isListing ? kept ?? page.cursor : page.cursor ?? kept
-        if page.next == nil, !scope.isListing {
-            (scope.progress.cursor, scope.progress.nextCursor) = (
-                scope.progress.nextCursor ?? scope.progress.cursor, nil
-            )
+        let members = rows.members.map(\.rowID)
+        try enrol(members, in: &run)
+        if let failure = run.notePage(rows: page.records.count, fingerprint: rows.fingerprint, next: page.next) {
+            return try abandon(run, for: failure)
         }
-        if scope.progress != asked.progress { try transaction.scopes.save(scope) }
-        return (scope, counts)
-    }
-
-    /// The scope, if it and the server are still the ones that were asked for a page.
-    func current(_ asked: Scope, on page: PullPage) throws -> Scope? {
-        guard let scope = try transaction.scopes.scope(asked.id), scope.progress == asked.progress else { return nil }
-        return try isSameServer(page.serverIdentity) ? scope : nil
-    }
-
-    /// Stores a page's records and tombstones. Returns the keys of the scope's own records, in the page's order.
-    func storeRecords(of page: PullPage, in scope: Scope, holdingUnfamiliar: Bool) throws -> (
-        counts: PullCounts, keys: [RecordKey]
-    ) {
-        let inbox = RecordReceiver(transaction: transaction)
-        var keys: [RecordKey] = []
-        var counts = PullCounts()
-        for record in page.records {
-            let collection =
-                record.collection == scope.collection.name ? scope.collection : transaction.catalog[record.collection]
-            guard let collection, !collection.schema.isLocalOnly else { continue }
-            switch Result(catching: { try IncomingRecord(record, in: collection, options: transaction.options) }) {
-            case .success(let incoming) where collection.id == scope.collection.id:
-                counts.add(try inbox.store(incoming, from: scope, holdingUnfamiliar: holdingUnfamiliar))
-                keys.append(incoming.address.key)
-            case .success(let incoming):
-                counts.add(try inbox.store(incoming, holdingUnfamiliar: inbox.holdsUnfamiliarIDs(in: collection)))
-            case .failure(let error):
-                counts.skipped += 1
-                transaction.changes.events.append(
-                    SyncEvent(.unreadableRecord, error: MailboatError(wrapping: error), collection: collection.name))
+        if run.isListing {
+            noteEnding(of: page, in: &run)
+            let isRepeatable =
+                rows.held.isEmpty && rows.skipped == 0 && !run.isFullLastPage(page, rows: page.records.count)
+            let tagged = page.tag.flatMap {
+                isRepeatable ? PageTagTable.Page(tag: $0, next: page.next, members: members) : nil
             }
+            try transaction.pageTags.set(tagged, for: token, in: run.scope)
         }
-        for id in page.deleted {
-            guard let key = RecordKey(id, kind: scope.collection.schema.idKind) else { continue }
-            counts.add(try inbox.remove(RecordAddress(scope.collection, key), id: id, from: scope))
-        }
-        return (counts, keys)
+        return try advance(&run, to: page.next, cursor: page.cursor)
     }
 
-    /// The server has forgotten the page or the cursor.
-    func expire(_ id: Int64) throws {
-        guard var scope = try transaction.scopes.scope(id) else { return }
-        (scope.progress.cursor, scope.progress.page, scope.progress.nextCursor) = (nil, nil, nil)
-        try transaction.scopes.save(scope)
-    }
-
-    /// Whether a finished listing may remove what it lacked. If not, that becomes an issue.
-    func mayRemoveAbsent(from asked: Scope, accepted: Bool) throws -> Bool {
-        guard var scope = try transaction.scopes.scope(asked.id) else { return false }
-        let count = try transaction.members.absentCount(in: scope)
-        let isMost = count >= Self.suspectRemovals && count * 2 > scope.progress.sizeBeforeListing ?? 0
-        let isSuspect = !accepted && (isMost || (count > 0 && scope.progress.distrustsRemovals))
-        guard scope.progress.heldRemovals != (isSuspect ? count : nil) else { return !isSuspect }
-        scope.progress.heldRemovals = isSuspect ? count : nil
-        try transaction.scopes.save(scope)
-        transaction.changes.status = true
-        if isSuspect {
-            transaction.changes.events.append(
-                SyncEvent(.issueRaised, collection: scope.collection.name, write: -scope.id))
+    private func storeUnchanged(_ page: PullPage, in run: inout PageRun) throws -> Outcome {
+        guard run.usesTag else {
+            return .failed(.tryLater("The server says that a page is unchanged, without being asked."))
         }
-        return !isSuspect
-    }
-
-    /// Settles members that a listing lacked. `found` is what a read gave, or nil if the backend cannot read.
-    func settleAbsent(_ ids: [JSONValue], from asked: Scope, found: [RecordKey: IncomingRecord]?) throws -> PullCounts {
-        var counts = PullCounts()
-        guard let scope = try transaction.scopes.scope(asked.id) else { return counts }
-        let inbox = RecordReceiver(transaction: transaction)
-        for id in ids {
-            let record = RecordAddress(scope.collection, try scope.collection.key(id))
-            if let current = found?[record.key] {
-                counts.add(try inbox.store(current))
-                guard try scope.holds(current.copy.json) != true else { continue }
-            } else if found != nil || scope.name.isEmpty {
-                counts.add(try inbox.remove(record, id: id, from: scope))
-                continue
-            }
-            if try transaction.subscriptions.leave(scope, key: record.key) { counts.removed += 1 }
+        // The page is asked for again if a write has dropped its tag meanwhile, or if it has gained a successor.
+        guard let known = try transaction.pageTags.page(run.scope.progress.page, in: run.scope),
+            known.next != nil || page.next == nil,
+            try known.members.allSatisfy({ try transaction.members.stamp(of: $0, in: run.scope) != nil })
+        else {
+            run.usesTag = false
+            return .more
         }
-        return counts
-    }
-
-    func endListing(of id: Int64) throws {
-        guard var scope = try transaction.scopes.scope(id) else { return }
-        scope.progress = ScopeProgress(
-            cursor: scope.progress.nextCursor, listing: scope.progress.listing,
-            listedAt: Timestamp(transaction.options.clock),
-            hasGaps: scope.progress.hasGaps, routedServer: scope.progress.routedServer,
-            loadedAt: scope.progress.loadedAt ?? transaction.options.clock.now)
-        try transaction.scopes.save(scope)
-    }
-
-    private func isSameServer(_ identity: String?) throws -> Bool {
-        guard let identity else { return true }
-        let known = try transaction.settings.get(.serverIdentity)
-        if known == nil { try transaction.settings.set(.serverIdentity, to: identity) }
-        let isReplaced = known != nil && known != identity
-        if try transaction.settings.get(.serverReplaced) ?? false != isReplaced {
-            try transaction.settings.set(.serverReplaced, to: isReplaced ? true : nil)
-            transaction.changes.status = true
-            if isReplaced { transaction.changes.events.append(SyncEvent(.issueRaised, write: 0)) }
+        try enrol(known.members, in: &run)
+        if let failure = run.notePage(rows: known.members.count, fingerprint: known.tag.hashValue, next: known.next) {
+            return try abandon(run, for: failure)
         }
-        return !isReplaced
+        return try advance(&run, to: known.next, cursor: nil)
+    }
+
+    private func enrol(_ rows: [Int64], in run: inout PageRun) throws {
+        if run.quietlySeen != nil,
+            try rows.allSatisfy({ try transaction.members.stamp(of: $0, in: run.scope) == run.scope.progress.listing })
+        {
+            run.quietlySeen?.formUnion(rows)
+            return
+        }
+        if run.quietlySeen != nil { try keepPlace(of: &run) }
+        for row in rows { try transaction.members.join(run.scope, row: row) }
+    }
+
+    /// A round size proves nothing, since a growing list passes through each. One that was ever longer is not cut there.
+    private func noteEnding(of page: PullPage, in run: inout PageRun) {
+        let isOnlyPage = page.next == nil && run.pageCount == 1 && !run.isResumed
+        run.isSuspect =
+            isOnlyPage && page.ending == .unknown && ListFacts.isRound(run.rowCount)
+            && run.scope.progress.list.longest <= run.rowCount
+        guard run.isSuspect, !run.scope.progress.list.wasToldOfRoundSize else { return }
+        run.scope.progress.list.wasToldOfRoundSize = true
+        let message =
+            "The list of \(run.scope.description) has exactly \(run.rowCount) rows and no link to more, so the server "
+            + "may have cut it short. If it has pages, name its paging in the route. If not, say so there."
+        transaction.changes.events.append(SyncEvent(.notice, collection: run.scope.collection.name, message: message))
+    }
+
+    private func advance(_ run: inout PageRun, to next: String?, cursor: String?) throws -> Outcome {
+        run.usesTag = true
+        run.scope.progress.page = next
+        // Of a listing's cursors the first is kept, so that what changed while it ran is not skipped.
+        let kept = run.scope.progress.nextCursor
+        run.scope.progress.nextCursor = run.isListing ? kept ?? cursor : cursor ?? kept
+        if next == nil, !run.isListing {
+            run.scope.progress.cursor = run.scope.progress.nextCursor.take() ?? run.scope.progress.cursor
+        }
+        // What was learnt of the list must commit with the rows that were stored by it.
+        if run.quietlySeen == nil || run.scope.progress.list != run.saved.list { try keepPlace(of: &run) }
+        return next == nil ? .ended : .more
+    }
+
+    private func abandon(_ run: PageRun, for failure: BackendError) throws -> Outcome {
+        try expire(run.scope.id, distrustingRemovals: false)
+        return .failed(failure)
     }
 }

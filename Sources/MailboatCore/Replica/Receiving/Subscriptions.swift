@@ -2,7 +2,8 @@
 struct Subscriptions {
     let transaction: StoreTransaction
 
-    func subscribe(_ name: ScopeName, priority: Int, feed: FeedOptions? = nil) throws {
+    func subscribe(_ name: ScopeName, priority: Int, feed: FeedOptions? = nil, freshness: Freshness.Rule? = nil) throws
+    {
         let collection = try transaction.collection(name.collection)
         guard !collection.schema.isLocalOnly else {
             throw collection.schema.mistake("is local-only, so it has no scopes")
@@ -11,13 +12,17 @@ struct Subscriptions {
         if var old = try transaction.scopes.scope(name) {
             if old.isFeed == (feed != nil) {
                 old.progress.feed?.options = feed ?? FeedOptions()
+                if old.progress.freshness?.rule != freshness {
+                    old.progress.freshness = freshness.map { Freshness(rule: $0) }
+                }
                 try transaction.scopes.save(old)
             } else {
                 try transaction.scopes.delete(old)
             }
         }
-        try transaction.scopes.insert(
-            name, priority: priority, progress: ScopeProgress(feed: feed.map { FeedProgress(options: $0) }))
+        let progress = ScopeProgress(
+            feed: feed.map { FeedProgress(options: $0) }, freshness: freshness.map { Freshness(rule: $0) })
+        try transaction.scopes.insert(name, priority: priority, progress: progress)
     }
 
     func unsubscribe(_ name: ScopeName, evicting: Bool) throws {
@@ -39,14 +44,43 @@ struct Subscriptions {
     /// Forgets every cursor, so that each scope is listed afresh.
     func startOver(distrustingRemovals: Bool = false) throws {
         for var scope in try transaction.scopes.all() {
-            let old = scope.progress
-            scope.progress = ScopeProgress(
-                listing: old.listing, sizeBeforeListing: old.sizeBeforeListing,
-                distrustsRemovals: distrustingRemovals || old.distrustsRemovals, routedServer: old.routedServer,
-                loadedAt: old.loadedAt, feed: old.feed.map { FeedProgress(options: $0.options) })
+            scope.progress = scope.progress.startedOver
+            if distrustingRemovals { scope.progress.distrustsRemovals = true }
             try transaction.scopes.save(scope)
+            try transaction.pageTags.removeAll(in: scope.collection)
         }
         transaction.changes.status = true
+    }
+
+    /// Whether a scope needs no pull, by its own rule.
+    func isFresh(_ scope: Scope) throws -> Bool {
+        guard let freshness = scope.progress.freshness, let pulledAt = freshness.pulledAt, !scope.progress.hasGaps,
+            !scope.isListing
+        else { return false }
+        switch freshness.rule {
+        case .lasting(let seconds): return pulledAt.mostElapsed(transaction.options.clock) < seconds
+        case .watching: return try watchedValue(of: scope).map { $0 == freshness.watchedValue } ?? false
+        }
+    }
+
+    /// The server's value of the field that a scope's freshness depends on, or nil if the device does not have it.
+    func watchedValue(of scope: Scope) throws -> JSONValue? {
+        guard case .watching(let name, let id, let field) = scope.progress.freshness?.rule,
+            let collection = try transaction.findCollection(name),
+            RecordKey(id, kind: collection.schema.idKind) != nil
+        else { return nil }
+        let record = try transaction.aliases.resolve(id, in: collection)
+        return try transaction.records(collection).serverCopy(record.key)?.fields.value(at: field.pathComponents)
+            .nonNull
+    }
+
+    /// Notes a pull that began at `time`, when the watched field had `value`, and ran to its end.
+    func noteFresh(_ id: Int64, since time: Timestamp, watchedValue value: JSONValue?) throws {
+        guard var scope = try transaction.scopes.scope(id), var freshness = scope.progress.freshness else { return }
+        freshness.pulledAt = time
+        freshness.watchedValue = value
+        scope.progress.freshness = freshness
+        try transaction.scopes.save(scope)
     }
 
     /// Puts a record that came by no pull into the scopes it belongs to, so that its deletion will be noticed.

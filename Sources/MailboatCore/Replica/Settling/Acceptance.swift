@@ -1,4 +1,4 @@
-/// Records that the server applied a write.
+/// Records a write's success: it leaves the outbox and goes into the stored copy, with a receipt if it is to be checked.
 struct Acceptance {
     enum Proof {
         /// The answer to the only attempt.
@@ -9,89 +9,181 @@ struct Acceptance {
         case readBack
     }
 
-    let transaction: StoreTransaction
-    let write: QueuedWrite
-    let proof: Proof
+    /// What the write did to one record.
+    private struct Effect {
+        let record: RecordAddress
+        let changes: [Change]
+        let returned: IncomingRecord?
 
-    func record(returned: [IncomingRecord], version: String?) throws {
+        var first: Change { changes[0] }
+    }
+
+    let write: QueuedWrite
+    let receiver: RecordReceiver
+    let proof: Proof
+    /// The record's new version, if the server gave one without the record.
+    var version: String?
+    /// What the server said, if that is still to be checked against the record. Nil takes its word.
+    var uncheckedAnswer: String?
+    /// Whether the records that came with the answer may be trusted to prove it.
+    var replyMayProve = true
+
+    private var transaction: StoreTransaction { receiver.transaction }
+    private var isAction: Bool { write.body.action != nil }
+
+    func record(returned: [IncomingRecord]) throws {
         try ActionNotes(transaction).markDelivered(write)
         try transaction.outbox.remove(write)
-        let body = try transaction.outbox.markFilesDelivered(of: write)
+        let changes = try transaction.outbox.markFilesDelivered(of: write).changes
+        let records = try changes.map(transaction.address(of:))
         var others = returned
-        var done: [RecordAddress] = []
-        let records = try body.changes.map(transaction.address(of:))
-        for (change, record) in zip(body.changes, records) where !done.contains(record) {
-            done.append(record)
+        for (index, record) in records.enumerated() where records.firstIndex(of: record) == index {
+            // A new record comes back under an id that the write does not know.
             let own =
                 others.firstIndex { $0.address == record }
                 ?? others.firstIndex {
-                    change.kind == .create && $0.address.collection.id == record.collection.id
+                    changes[index].kind == .create && $0.address.collection.id == record.collection.id
                         && !records.contains($0.address)
                 }
-            let changes = zip(body.changes, records).filter { $1 == record }.map(\.0)
-            try settle(record, after: changes, returned: own.map { others.remove(at: $0) }, version: version)
+            let ownChanges = zip(changes, records).filter { $1 == record }.map(\.0)
+            try settle(Effect(record: record, changes: ownChanges, returned: own.map { others.remove(at: $0) }))
         }
         for record in others {
             if proof == .replay {
                 try transaction.rereads.add(record.address, id: record.id)
-            } else {
-                try RecordReceiver(transaction: transaction).store(record)
+            } else if try receiver.receive(row: record, from: RecordReceiver.RowSource()).effect != .held {
+                try transaction.subscriptions.adopt(record.address)
             }
         }
     }
 
-    private func settle(_ record: RecordAddress, after changes: [Change], returned: IncomingRecord?, version: String?)
-        throws
-    {
-        let records = transaction.records(record.collection)
-        let row = try records.row(record.key)
+    private func settle(_ effect: Effect) throws {
+        let record = effect.record
+        let row = try transaction.records(record.collection).row(record.key)
+        let stored = try transaction.records(record.collection).serverCopy(in: row)
         let merger = Merger(record.collection.declaration)
-        let isAction = write.body.action != nil
-        let expected = try changes.reduce(records.serverCopy(in: row)?.fields) { merger.applying($1, to: $0) }
-        guard let first = changes.first, let expected else {
-            try transaction.views(record.collection).rebuild(record.key, from: row, server: nil)
-            if proof == .replay { try transaction.undelivered.rereadRecords(of: write.body) }
-            return
+        let expected = try effect.changes.reduce(stored?.fields) { merger.applying($1, to: $0) }
+        guard let expected = expected?.removing(record.collection.writeOnlyKeys) else {
+            return try settleDelete(effect, row: row)
         }
-        let isProvisional = first.kind == .create && record.collection.schema.ids == .server
-        guard returned != nil || !isProvisional else { return try abandon(record) }
-        if let returned {
-            let echoed = try echo(of: changes, expected: expected, returned: returned)
+        let isCreate = effect.first.kind == .create
+        if isCreate, effect.returned == nil, record.collection.schema.ids == .server {
+            // The server made the record and did not say under which id. A pull will bring it, but nothing can refer to it.
+            try keepPlaceholder(for: effect, showing: expected)
+            try transaction.receiptKeeper.rejectWrites(needingIDOf: record)
+            return try transaction.views(record.collection).refresh(record.key)
+        }
+
+        let home = effect.returned?.reference ?? RecordReference(record, id: effect.first.id)
+        let isUnchangedSinceRead = try transaction.wholeCopies.isWhole(record, at: write.frozen?.version)
+        var receipt = try receipt(for: effect, at: home)
+        let copy = try newCopy(after: effect, expected: expected, receipt: receipt)
+        if effect.returned != nil {
+            let echoed = try echo(of: effect, expected: expected, actual: copy)
             try transaction.undelivered.rebase(followersOf: write.id, on: record, from: expected, to: echoed)
         }
-        if first.kind == .create { try transaction.aliases.markBorn(record) }
-        let home = returned?.address ?? record
-        let copy = returned?.copy ?? ServerCopy(json: expected.bytes, version: isAction ? nil : version)
-        if let returned, home != record {
-            try IDReplacement(transaction: transaction).replace(record, with: returned)
+        if isCreate { try transaction.aliases.markBorn(record) }
+        if home.record != record {
+            let highestRow = write.frozen?.highestRows?[record.collection.name]
+            try IDReplacement(transaction: transaction).replace(
+                record, with: home, copy: copy, highestOldRow: highestRow)
         } else {
             try transaction.views(record.collection).rebuild(record.key, from: row, server: copy)
         }
-        if let returned, proof == .readBack { try RivalMerges(transaction: transaction).align(with: returned) }
-        if first.kind == .create { try transaction.subscriptions.adopt(home, also: first.scope) }
-        if proof == .replay || (isAction && returned == nil) {
-            try transaction.rereads.add(home, id: returned?.id ?? first.id)
+        if let returned = effect.returned, proof == .readBack {
+            try RivalMerges(transaction: transaction).align(with: returned)
         }
+        if isCreate { try transaction.subscriptions.adopt(home.record, also: effect.first.scope) }
+        try transaction.wholeCopies.set(home.record, wholeAt: isUnchangedSinceRead && !isAction ? copy.version : nil)
+        if try receipt != nil && !receiver.sources.canLook(at: home.record) { receipt = nil }
+        if let receipt { try transaction.receiptKeeper.keep(receipt) }
+
+        // An acceptance always lands, even if another reply may have shown a later state. It is then read again.
+        receiver.mention(home.record)
+        if isAction, isCreate, effect.returned == nil, try keepPlaceholder(for: effect, showing: expected) { return }
+        if try proof == .replay || receiver.isOvertaken(home.record) || (isAction && !showsAllEffects(effect)) {
+            try transaction.rereads.add(home.record, id: home.id)
+        }
+    }
+
+    private func settleDelete(_ effect: Effect, row: RecordRow?) throws {
+        let record = effect.record
+        receiver.mention(record)
+        if var receipt = try receipt(for: effect, at: RecordReference(record, id: effect.first.id)),
+            try receiver.sources.canLook(at: record)
+        {
+            receipt.scopes =
+                try row?.rowID.map { try transaction.members.scopeIDs(holding: $0, of: record.collection) } ?? []
+            try transaction.receiptKeeper.keep(receipt)
+        }
+        try transaction.views(record.collection).rebuild(record.key, from: row, server: nil)
+        if proof == .replay { try transaction.undelivered.rereadRecords(of: write.body) }
+    }
+
+    /// Nil where the server's word is taken. An action has nothing to be checked against.
+    private func receipt(for effect: Effect, at home: RecordReference) throws -> Receipt? {
+        guard let uncheckedAnswer, var change = write.body.change, let frozen = write.frozen else { return nil }
+        let collection = home.record.collection
+        change.id = home.id
+        change.fields = change.fields.removing(collection.writeOnlyKeys)
+        if change.kind == .create { change.fields[collection.schema.idKey] = home.id }
+        let sent = frozen.changes.removing(collection.writeOnlyKeys + [collection.schema.idKey])
+        var receipt = Receipt(
+            id: write.id, standing: .unproved, change: change, madeAt: write.body.madeAt,
+            before: change.kind == .create ? [:] : (frozen.server ?? change.seen).keeping(sent.keys), after: sent,
+            answer: uncheckedAnswer, answeredAt: Timestamp(transaction.options.clock))
+        receipt.weigh(
+            reply: replyMayProve ? try effect.returned?.copy.fields : nil, merger: Merger(collection.declaration))
+        return receipt
+    }
+
+    /// A reply that may be partial is laid over the stored copy and what was sent.
+    private func newCopy(after effect: Effect, expected: JSONObject, receipt: Receipt?) throws -> ServerCopy {
+        guard let returned = effect.returned else {
+            return ServerCopy(json: expected.bytes, version: isAction ? nil : version)
+        }
+        // What an action's insert showed was only the app's guess.
+        let isGuess = isAction && effect.first.kind == .create && returned.isReadable
+        guard returned.isPartial, !isGuess else { return returned.copy }
+        var fields = try expected.merging(returned.copy.fields)
+        // Some servers answer with the record as it was before, so the sighting decides such a leaf.
+        for path in receipt?.echoedPaths ?? [] { fields.set(expected.value(at: path), at: path) }
+        return ServerCopy(json: fields.bytes, version: returned.copy.version)
     }
 
     /// The record with only what is surely the write's own doing, and not another device's.
-    private func echo(of changes: [Change], expected: JSONObject, returned: IncomingRecord) throws -> JSONObject {
-        let (actual, collection) = (try returned.copy.fields, returned.address.collection)
-        let isCreate = changes.first?.kind == .create
+    private func echo(of effect: Effect, expected: JSONObject, actual copy: ServerCopy) throws -> JSONObject {
+        let actual = try copy.fields
+        let isCreate = effect.first.kind == .create
         // A field that a read adds may be the server's default or another device's edit. Only versions promise to tell.
-        if proof == .readBack { return isCreate && returned.copy.version == nil ? actual.merging(expected) : expected }
-        guard write.body.action != nil, !isCreate else { return actual }
+        if proof == .readBack { return isCreate && copy.version == nil ? actual.merging(expected) : expected }
+        guard isAction, !isCreate else { return actual }
         // An action runs on whatever the server has by then.
-        let replaced = changes.flatMap(\.fields.keys).filter { collection.schema.field($0)?.rule == nil }
+        let replaced = effect.changes.flatMap(\.fields.keys).filter {
+            effect.record.collection.schema.field($0)?.rule == nil
+        }
         return expected.merging(actual.keeping(replaced))
     }
 
-    /// The server made the record and did not say under which id. A pull will bring it, but nothing can refer to it.
-    private func abandon(_ record: RecordAddress) throws {
-        for later in try transaction.writes.touching(record) {
-            try transaction.undelivered.setAside(
-                later, as: .rejected, reason: "It needs the id of a new record, which the server did not return.")
-        }
-        try transaction.views(record.collection).refresh(record.key)
+    private func showsAllEffects(_ effect: Effect) throws -> Bool {
+        guard let returned = effect.returned else { return false }
+        guard returned.isPartial else { return true }
+        return effect.first.kind == .create
+            ? returned.isReadable : Set(returned.keys).isSuperset(of: effect.changes.flatMap(\.fields.keys))
+    }
+
+    /// Keeps a new record on show until its scope has been pulled. Returns false if no pull could bring the real one.
+    @discardableResult
+    private func keepPlaceholder(for effect: Effect, showing fields: JSONObject) throws -> Bool {
+        var scopes = try receiver.sources.scopes(holding: effect.record)
+        if let named = try effect.first.scope.flatMap(transaction.scopes.scope) { scopes = [named] }
+        guard !scopes.isEmpty else { return false }
+        var receipt = Receipt(
+            id: write.id, standing: .placeholder, change: effect.first, madeAt: write.body.madeAt,
+            answeredAt: Timestamp(transaction.options.clock))
+        receipt.change.fields = fields
+        receipt.scopes = scopes.map(\.id)
+        try transaction.receiptKeeper.keep(receipt)
+        return true
     }
 }

@@ -4,7 +4,9 @@ import MailboatSQLite
 struct IDReplacement {
     let transaction: StoreTransaction
 
-    func replace(_ old: RecordAddress, with new: IncomingRecord) throws {
+    /// - Parameter highestOldRow: The highest row number from before the server had the new record, if that is known.
+    func replace(_ old: RecordAddress, with new: RecordReference, copy: ServerCopy, highestOldRow: Int64?) throws {
+        if let highestOldRow { try retireEarlierHolder(of: new.record, upToRow: highestOldRow) }
         let references = References(transaction: transaction)
         let records = transaction.records(old.collection)
         try transaction.aliases.assign(new.id, to: old)
@@ -18,19 +20,32 @@ struct IDReplacement {
             try transaction.issues.save(issue)
         }
         let provisional = try records.row(old.key)
-        let pulled = try records.row(new.address.key)
+        let pulled = try records.row(new.record.key)
         // The row keeps its place in lists if it can.
         if let provisional {
-            try pulled == nil ? records.rekey(old.key, to: new.address.key) : records.remove(provisional)
+            try pulled == nil ? records.rekey(old.key, to: new.record.key) : records.remove(provisional)
         }
         // A copy that was already pulled under the new id is no older than the answer.
-        try transaction.views(records.collection).rebuild(
-            new.address.key, from: pulled ?? provisional, server: records.serverCopy(in: pulled) ?? new.copy,
+        try transaction.views(old.collection).rebuild(
+            new.record.key, from: pulled ?? provisional, server: records.serverCopy(in: pulled) ?? copy,
             localFields: provisional.map { try StoredJSON.object($0.json) })
         for body in bodies { try transaction.undelivered.refreshRecords(of: body) }
         try replaceInLocalFields(old)
         transaction.changes.events.append(
             SyncEvent(.idAssigned, collection: old.collection.name, recordID: new.id, provisionalID: old.key.json))
+    }
+
+    /// Some servers give a new record the id of one that was deleted. What waits for that one must not hit the new one.
+    private func retireEarlierHolder(of record: RecordAddress, upToRow highestRow: Int64) throws {
+        try transaction.receiptKeeper.endUnproved(of: record)
+        guard let row = try transaction.records(record.collection).row(record.key)?.rowID, row <= highestRow else {
+            return
+        }
+        try transaction.undelivered.recordIsGone(record)
+        for write in try transaction.writes.touching(record) {
+            let reason = "It refers to a record in '\(record.collection.name)' that was deleted on the server."
+            try transaction.undelivered.setAside(write, as: write.frozen == nil ? .rejected : .unknown, reason: reason)
+        }
     }
 
     /// References that are never sent are in no queued write.

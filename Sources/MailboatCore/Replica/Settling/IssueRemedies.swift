@@ -13,6 +13,10 @@ struct IssueRemedies {
             try transaction.writes.saveState(of: write)
             return try transaction.writes.wakeSender()
         }
+        if try transaction.receipts.contradicted(write: id) != nil {
+            guard amendments.isEmpty else { throw misuse("Write \(id) is still pending, so it cannot be amended.") }
+            return try transaction.writes.wakeSender()
+        }
         var issue = try issue(id)
         if let action = issue.body.action { issue.body.action?.arguments = action.arguments.merging(amendments) }
         if var change = issue.body.change, !amendments.isEmpty {
@@ -64,8 +68,9 @@ struct IssueRemedies {
                 continue
             }
             let record = try issue.body.change.map(transaction.address(of:))
-            if let move = moves.last(where: { $0.from == record }) { issue.body.change?.id = move.to }
-            if let id = try requeue(issue), let record { moves.append((record, id)) }
+            let move = moves.last { $0.from == record }
+            if let move { issue.body.change?.id = move.to }
+            if let id = try requeue(issue, isRestored: move != nil), let record { moves.append((record, id)) }
             try transaction.issues.remove(issue)
             try transaction.undelivered.refreshRecords(of: issue.body)
         }
@@ -75,6 +80,12 @@ struct IssueRemedies {
     func discard(_ id: Int64) throws {
         if let write = try transaction.writes.write(id) {
             try transaction.undelivered.withdraw(write)
+            return try transaction.writes.wakeSender()
+        }
+        if let receipt = try transaction.receipts.contradicted(write: id) {
+            // The write is in the stored copy, which a read puts right.
+            try transaction.receiptKeeper.end(receipt)
+            try transaction.rereads.add(transaction.address(of: receipt.change), id: receipt.change.id)
             return try transaction.writes.wakeSender()
         }
         let issue = try issue(id)
@@ -112,7 +123,7 @@ struct IssueRemedies {
     }
 
     /// Returns the record's id if the write had to create it.
-    private func requeue(_ issue: StoredIssue) throws -> JSONValue? {
+    private func requeue(_ issue: StoredIssue, isRestored: Bool) throws -> JSONValue? {
         guard let change = issue.body.change else {
             if let action = issue.body.action { _ = try ActionWriter(transaction).enqueue(action) }
             return nil
@@ -125,7 +136,9 @@ struct IssueRemedies {
             try writer.delete(change.id)
             return nil
         }
-        if try writer.view(change.id) == nil {
+        // A record that has the id of one that is gone is another, if the server assigns the ids.
+        let isAnothersID = issue.kind == .gone && writer.collection.schema.ids == .server && !isRestored
+        if try isAnothersID || writer.view(change.id) == nil {
             let record = (issue.snapshot ?? change.fields).merging([idKey: change.id])
             guard change.kind == .patch else { return try writer.create(record, restoringFrom: change.seen) }
             let base = Merger(writer.collection.declaration).undoing(change, in: record)

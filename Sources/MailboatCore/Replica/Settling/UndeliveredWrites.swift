@@ -5,7 +5,7 @@ struct UndeliveredWrites {
     let transaction: StoreTransaction
 
     /// Turns a write into an issue, along with every write that depends on a record it would have made.
-    func setAside(_ write: QueuedWrite, as kind: StoredIssue.Kind, reason: String, cause: Int64? = nil) throws {
+    func setAside(_ write: QueuedWrite, as kind: IssueKind, reason: String, cause: Int64? = nil) throws {
         guard !write.isOnlyAMerge else {
             try transaction.outbox.remove(write)
             if kind == .unknown { try rereadRecords(of: write.body) }

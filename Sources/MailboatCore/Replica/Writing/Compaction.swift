@@ -2,10 +2,13 @@
 struct Compaction {
     let transaction: StoreTransaction
 
-    /// Folds a patch into the record's last write, if that changes nothing about what the server ends up with.
+    /// Folds a patch into the last write of all, if that is to its record and the server ends up with the same.
+    ///
+    /// Folding past another record's write would reorder the two. An order could then be created as submitted, ahead of
+    /// the lines that it should have.
     func absorb(_ patch: Change, at record: RecordAddress) throws -> Bool {
-        guard var last = try transaction.writes.changing(record).last, last.frozen == nil,
-            var change = last.body.change, change.kind != .delete, change.rival == nil,
+        guard var last = try transaction.writes.last(), last.frozen == nil, var change = last.body.change,
+            try transaction.address(of: change) == record, change.kind != .delete, change.rival == nil,
             patch.fields.keys.allSatisfy({ key in
                 (change.kind == .patch && change.fields[key] == nil) || patch.seen[key].isSame(as: change.fields[key])
             })

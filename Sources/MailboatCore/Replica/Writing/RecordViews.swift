@@ -18,13 +18,14 @@ struct RecordViews {
     {
         let address = RecordAddress(collection, key)
         let queued = try transaction.writes.changing(address)
-        guard server != nil || !queued.isEmpty else {
+        let placeholder = server == nil ? try placeholder(of: address) : nil
+        guard server != nil || placeholder != nil || !queued.isEmpty else {
             if let old { try records.remove(old) }
             return nil
         }
         var row = RecordRow(rowID: old?.rowID, version: server?.version, json: server?.json ?? [])
-        if !queued.isEmpty {
-            let view = try view(of: address, applying: queued, to: server?.fields)
+        if !queued.isEmpty || placeholder != nil {
+            let view = try view(of: address, applying: queued, to: server?.fields ?? placeholder)
             row.server = server?.json
             row.json = view.lastShown?.bytes ?? old?.json ?? JSONObject().bytes
             row.visibility = view.fields == nil ? .deleted : .visible
@@ -39,6 +40,12 @@ struct RecordViews {
         }
         if row.visibility == .visible, collection.problem(decoding: row.json) != nil { row.visibility = .unreadable }
         return try records.put(row, at: key)
+    }
+
+    /// What shows of a record that the server has made under an id that it did not tell.
+    private func placeholder(of address: RecordAddress) throws -> JSONObject? {
+        guard collection.schema.ids == .server else { return nil }
+        return try transaction.receipts.receipts(for: address).first { $0.standing == .placeholder }?.change.fields
     }
 
     private func view(of address: RecordAddress, applying queued: [QueuedWrite], to server: JSONObject?) throws

@@ -23,8 +23,13 @@ public struct PendingWrite: Identifiable, Hashable, Sendable {
 
     init(_ write: QueuedWrite) {
         id = WriteID(rawValue: write.id)
-        (operation, collection, recordID) = (write.body.operation, write.body.name, write.body.change?.id)
-        (fields, date) = (write.body.payload, write.body.madeAt)
-        (isInDoubt, isFailing, reason) = (write.frozen != nil, write.isFailing, write.reason)
+        operation = write.body.operation
+        collection = write.body.name
+        recordID = write.body.change?.id
+        fields = write.body.payload
+        date = write.body.madeAt
+        isInDoubt = write.frozen != nil
+        isFailing = write.isFailing
+        reason = write.reason
     }
 }

@@ -19,6 +19,9 @@ public struct SyncEvent: Hashable, Sendable {
         public static let idAssigned = Kind(description: "idAssigned")
         /// A record could not be stored or decoded, and was passed over. Has an ``SyncEvent/error``.
         public static let unreadableRecord = Kind(description: "unreadableRecord")
+        /// A list looks cut short, or ignores a scope's filter. It is told once for each scope, and is no failure. Has a
+        /// ``SyncEvent/message`` for the developer.
+        public static let notice = Kind(description: "notice")
     }
 
     /// What happened.
@@ -35,13 +38,21 @@ public struct SyncEvent: Hashable, Sendable {
     public let recordID: JSONValue?
     /// The id that the record had until then.
     public let provisionalID: JSONValue?
+    /// What a notice says.
+    public let message: String?
 
     init(
         _ kind: Kind, report: SyncReport? = nil, error: MailboatError? = nil, collection: String? = nil,
-        write: Int64? = nil, recordID: JSONValue? = nil, provisionalID: JSONValue? = nil
+        write: Int64? = nil, recordID: JSONValue? = nil, provisionalID: JSONValue? = nil, message: String? = nil
     ) {
-        (self.kind, self.report, self.error, self.collection) = (kind, report, error, collection)
-        (self.write, self.recordID, self.provisionalID) = (write.map(WriteID.init), recordID, provisionalID)
+        self.kind = kind
+        self.report = report
+        self.error = error
+        self.collection = collection
+        self.write = write.map(WriteID.init)
+        self.recordID = recordID
+        self.provisionalID = provisionalID
+        self.message = message
     }
 }
 

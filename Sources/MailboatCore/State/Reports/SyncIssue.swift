@@ -19,6 +19,10 @@ public struct SyncIssue: Identifiable, Hashable, Sendable {
         public static let conflict = Kind(description: "conflict")
         /// These values lost a conflict by the collection's policy. They are kept, but need no attention.
         public static let overridden = Kind(description: "overridden")
+        /// The server reported a success, but its record shows nothing of the write. The reason holds its answer.
+        public static let notTaken = Kind(description: "notTaken")
+        /// The server took a write except for these fields. They are kept, but need no attention.
+        public static let partlyTaken = Kind(description: "partlyTaken")
         /// The server lacks most of a scope, or was replaced. See ``OfflineStore/acceptRemovals()``.
         public static let removals = Kind(description: "removals")
     }

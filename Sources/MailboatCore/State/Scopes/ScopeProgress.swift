@@ -24,6 +24,72 @@ struct ScopeProgress: Codable, Hashable, Sendable {
     var loadedAt: Date?
     /// Nil for a mirror.
     var feed: FeedProgress?
+    /// Nil for a scope that every pass pulls.
+    var freshness: Freshness?
+    /// It is optional only because the first format lacks it. Use ``list``.
+    var learnt: ListFacts?
+
+    var list: ListFacts {
+        get { learnt ?? ListFacts() }
+        set { learnt = newValue == ListFacts() ? nil : newValue }
+    }
+
+    /// The progress with which the scope is listed afresh, as if on another server.
+    var startedOver: ScopeProgress {
+        ScopeProgress(
+            listing: listing, sizeBeforeListing: sizeBeforeListing, distrustsRemovals: distrustsRemovals,
+            routedServer: routedServer, loadedAt: loadedAt, feed: feed.map { FeedProgress(options: $0.options) },
+            freshness: freshness.map { Freshness(rule: $0.rule) })
+    }
+}
+
+/// What a scope's list has shown of itself.
+struct ListFacts: Codable, Hashable, Sendable {
+    /// Rows with keys of the user's own making must not make this grow without end.
+    private static let maxCarriedKeys = 1000
+    /// The sizes at which servers commonly cut a list short.
+    private static let roundSizes = [10, 15, 20, 25, 30, 50, 100, 200, 250, 500, 1000]
+
+    /// The top-level keys that some row has had, if rows may be partial.
+    private(set) var carriedKeys: [String] = []
+    /// The parameters whose value some row has had under their name, which shows that they are meant as filters.
+    var matchedParameters: [String] = []
+    /// The most rows that a listing has had.
+    var longest = 0
+    /// The number of pages in the last listing.
+    var pageCount = 0
+    /// The number of the last listing that ran to its end.
+    var lastWholeListing: Int64 = 0
+    /// When records were last read for the keys that rows do not show.
+    var recheckedAt: Timestamp?
+    /// Whether it should be listed afresh now and then, although it is a whole collection with a cursor.
+    var needsRelisting = false
+    var wasToldOfRoundSize = false
+    var wasToldOfIgnoredFilter = false
+
+    static func isRound(_ size: Int) -> Bool { roundSizes.contains(size) }
+
+    mutating func carry(_ keys: Set<String>) {
+        carriedKeys += keys.subtracting(carriedKeys).sorted().prefix(max(Self.maxCarriedKeys - carriedKeys.count, 0))
+    }
+}
+
+/// When a scope that has been pulled needs no other pull.
+struct Freshness: Codable, Hashable, Sendable {
+    enum Rule: Codable, Hashable, Sendable {
+        case lasting(seconds: Double)
+        /// Until a field of a record changes on the server.
+        case watching(collection: String, id: JSONValue, field: String)
+    }
+
+    var rule: Rule
+    /// When the last pull that ran to its end began, and the watched field's value at that time.
+    var pulledAt: Timestamp?
+    var watchedValue: JSONValue?
+
+    var watchedCollection: String? {
+        if case .watching(let collection, _, _) = rule { collection } else { nil }
+    }
 }
 
 /// Where a feed can be continued toward older records.

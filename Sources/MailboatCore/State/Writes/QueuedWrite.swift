@@ -12,11 +12,21 @@ struct QueuedWrite: Sendable {
     var reason: String?
     /// Set exactly while the write is in doubt.
     var frozen: FrozenRequest?
+    /// Set once an attempt has been answered with 404.
+    var miss: RouteMiss?
 
     var isFailing: Bool { failures >= Self.failingThreshold }
 
     /// Whether all that it holds is on the server too, in a rival.
     var isOnlyAMerge: Bool { body.change?.rival?.isUsersChoice == false }
+
+    /// The phase that the file has for it, in which a pass first meets it.
+    func storedPhase(at now: Timestamp) -> WritePhase {
+        if isConflicted { return .conflicted }
+        if let miss, !miss.wasRecordFound { return .missed(afterDoubt: frozen != nil) }
+        if let miss, !miss.at.hasOutlastedGrace(at: now) { return .awaitingSecondTry(afterDoubt: frozen != nil) }
+        return frozen == nil ? .queued : .inDoubt
+    }
 }
 
 /// A request that may have reached the server. It is sent again exactly so, until a definite answer.
@@ -28,4 +38,17 @@ struct FrozenRequest: Codable, Hashable, Sendable {
     var server: JSONObject?
     var version: String?
     var firstSent: Timestamp
+    /// For each collection in which the server is to assign an id, the highest row number when the request first left.
+    /// A row up to that with the assigned id is an older record, whose id the server has used again.
+    var highestRows: [String: Int64]?
+    /// When a tombstone came for the record that this request creates.
+    var tombstoneSeenAt: Timestamp?
+}
+
+/// A 404 in reply to a write, which may be about the record or about the route.
+struct RouteMiss: Codable, Hashable, Sendable {
+    /// Names the route.
+    var reason: String
+    var at: Timestamp
+    var wasRecordFound = false
 }

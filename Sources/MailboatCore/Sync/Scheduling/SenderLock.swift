@@ -1,5 +1,5 @@
 /// Makes one open store at a time the sender. The system drops the lock when its process dies.
-struct SenderLock {
+package struct SenderLock {
     /// The folders that this process is sending from, since not every system allows a lock on a file.
     private static let held = Locked(Set<String>())
 
@@ -14,10 +14,11 @@ struct SenderLock {
             guard try file?.lock(waiting: false) != false else { return nil }
         #endif
         guard Self.held.withValue({ $0.insert(path).inserted }) else { return nil }
-        (self.file, self.path) = (file, path)
+        self.file = file
+        self.path = path
     }
 
-    func release() {
+    package func release() {
         _ = Self.held.withValue { $0.remove(path) }
         file?.unlock()
     }

@@ -4,7 +4,7 @@ struct ServerListener: Sendable {
 
     let backend: any SyncBackend
     let options: StoreOptions
-    let announce: @Sendable () -> Void
+    let announce: @Sendable (PullTargets) -> Void
 
     /// Runs until its task is cancelled.
     func run() async {
@@ -13,15 +13,14 @@ struct ServerListener: Sendable {
             // A server that answers at once must not be asked in a tight loop.
             var nextCall = options.clock.uptime + Self.leastGap
             do {
-                try await backend.waitForChanges()
+                announce(try await backend.nextAnnouncement())
                 backoff = Backoff()
-                announce()
             } catch {
                 backoff.fail(asked: (error as? BackendError)?.retryAfter, under: options)
                 nextCall = backoff.until
             }
             if nextCall > options.clock.uptime { await TaskWaker().wait(until: nextCall, on: options.clock) }
-            if backoff.failures > 0 { announce() }
+            if backoff.failures > 0 { announce(.everything) }
         }
     }
 }

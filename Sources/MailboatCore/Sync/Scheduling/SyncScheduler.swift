@@ -1,18 +1,31 @@
-/// Runs passes one at a time, when a trigger or a timer asks for one.
+/// Runs passes one at a time, when a caller, a write, the host, the server or a timer asks for one.
+///
+/// ``SyncTimetable`` says when an automatic pass is due. This type holds those who wait, takes the sender's lock and the
+/// host's background time, and hands a running pass the errands that come in meanwhile.
 final class SyncScheduler: Sendable {
     private struct Waiter {
         let request: PassRequest
-        let reply: AsyncThrowingStream<SyncReport, any Error>.Continuation
+        let report = Promise<SyncReport>()
+    }
+
+    /// What the pass under way has taken on.
+    private struct Running {
+        var request: PassRequest?
+        var waiters: [Waiter] = []
     }
 
     private struct State {
         var timetable: SyncTimetable
         var waiters: [Waiter] = []
+        var errands: [Errand] = []
+        var running: Running?
         var outboxMark: Int64 = 0
         var hasReleasedFiles = false
         var activity = SyncActivity()
         var isStopped = false
         var isOutOfTime = false
+
+        var isAsked: Bool { !waiters.isEmpty || !errands.isEmpty }
     }
 
     /// How often to look whether another process has finished sending.
@@ -22,8 +35,10 @@ final class SyncScheduler: Sendable {
     private let database: Database
     private let backend: any SyncBackend
     private let state: Locked<State>
+    /// Wakes the loop between passes, and the pass during one.
     private let waker = TaskWaker()
     private let timeUp = TaskWaker()
+
     private var options: StoreOptions { database.options }
 
     init(database: Database, backend: any SyncBackend) {
@@ -33,6 +48,8 @@ final class SyncScheduler: Sendable {
     }
 
     var activity: SyncActivity { state.withValue { $0.activity } }
+
+    // MARK: Asking
 
     func bringForward() {
         state.withValue { $0.timetable.bringForward() }
@@ -56,21 +73,18 @@ final class SyncScheduler: Sendable {
         waker.wake()
     }
 
-    /// Waits for a pass that starts after this call. Cancelling stops only the waiting.
-    func sync(_ request: PassRequest) async throws -> SyncReport {
-        for try await report in try ask(for: request) { return report }
-        throw CancellationError()
+    /// Queues a request, for work that starts after this call. The promise is kept once the pass has let go of the store.
+    func ask(for request: PassRequest) throws -> Promise<SyncReport> {
+        let waiter = Waiter(request: request)
+        try enqueue { $0.waiters.append(waiter) }
+        return waiter.report
     }
 
-    /// Queues a request. The stream gives its report or its error once the pass has let go of the store.
-    func ask(for request: PassRequest) throws -> AsyncThrowingStream<SyncReport, any Error> {
-        let (replies, reply) = AsyncThrowingStream<SyncReport, any Error>.makeStream()
-        try state.withValue {
-            guard !$0.isStopped else { throw Database.closed }
-            $0.waiters.append(Waiter(request: request, reply: reply))
-        }
-        waker.wake()
-        return replies
+    /// Runs an errand, in the pass that is under way if there is one. Cancelling stops only the waiting.
+    func run(_ goal: Errand.Goal) async throws {
+        let errand = Errand(goal)
+        try enqueue { $0.errands.append(errand) }
+        try await errand.outcome.value()
     }
 
     /// Listens for work. Call it before the store is handed out, so that no write is missed.
@@ -84,18 +98,33 @@ final class SyncScheduler: Sendable {
                 let bringsPassForward = hasWork && state.timetable.noteWrite()
                 state.outboxMark = changes.outboxMark ?? state.outboxMark
                 state.hasReleasedFiles = state.hasReleasedFiles || changes.releasedFiles
-                return (bringsPassForward && isAutomatic) || changes.releasedFiles
+                return (bringsPassForward && isAutomatic) || (hasWork && state.running != nil) || changes.releasedFiles
             }
             if wakes { waker.wake() }
         }
     }
 
+    /// A pass whose steps the caller takes, or nil if another process is the sender. Release the lock after it.
+    func makePass() throws -> (pass: SyncPass, lock: SenderLock)? {
+        try SenderLock(database.folder).map { (SyncPass(database: database, backend: backend), $0) }
+    }
+
+    private func enqueue(_ add: (inout State) -> Void) throws {
+        try state.withValue { state in
+            guard !state.isStopped else { throw Database.closed }
+            add(&state)
+        }
+        waker.wake()
+    }
+
+    // MARK: Running
+
     /// Runs until its task is cancelled.
     func run() async {
         await withDiscardingTaskGroup { group in
             if options.syncsAutomatically, backend.announcesChanges {
-                let listener = ServerListener(backend: backend, options: options) { [state, waker] in
-                    state.withValue { $0.timetable.noteAnnouncement() }
+                let listener = ServerListener(backend: backend, options: options) { [state, waker] targets in
+                    state.withValue { $0.timetable.noteAnnouncement(of: targets) }
                     waker.wake()
                 }
                 group.addTask { await listener.run() }
@@ -105,101 +134,109 @@ final class SyncScheduler: Sendable {
     }
 
     private func runPasses() async {
-        // Kept from one pass into the next, or the app could be suspended between them with a write still waiting.
+        // It is kept from one pass into the next, or the app could be suspended between them with a write still waiting.
         var backgroundTime: (any AnyObject & Sendable)?
         while !Task.isCancelled {
-            for waiter in takeWaitersOutOfTime() { waiter.reply.finish(throwing: Self.interrupted) }
+            failAllWhoWait(with: Self.interrupted) { state in
+                defer { state.isOutOfTime = false }
+                return state.isOutOfTime
+            }
             let (due, hasReleasedFiles) = state.withValue { state in
                 defer { state.hasReleasedFiles = false }
                 let automatic = options.syncsAutomatically ? state.timetable.nextPass : nil
-                return (state.waiters.isEmpty ? automatic : .zero, state.hasReleasedFiles)
+                return (state.isAsked ? .zero : automatic, state.hasReleasedFiles)
             }
             if hasReleasedFiles { await removeUnneededFiles() }
-            if let due, due <= options.clock.uptime {
-                if await !runPassAsSender(holding: &backgroundTime) {
-                    backgroundTime = nil
-                    await waker.wait(until: options.clock.uptime + Self.lockRetry, on: options.clock)
-                }
-            } else {
+            guard let due, due <= options.clock.uptime else {
                 backgroundTime = nil
                 await waker.wait(until: due, on: options.clock)
+                continue
+            }
+            if await !runPassAsSender(holding: &backgroundTime) {
+                backgroundTime = nil
+                await waker.wait(until: options.clock.uptime + Self.lockRetry, on: options.clock)
             }
         }
-        let waiters = state.withValue { state in
+        failAllWhoWait(with: Database.closed) { state in
             state.isStopped = true
-            return state.waiters
-        }
-        for waiter in waiters { waiter.reply.finish(throwing: Database.closed) }
-    }
-
-    private func takeWaitersOutOfTime() -> [Waiter] {
-        state.withValue { state in
-            guard state.isOutOfTime else { return [] }
-            defer { (state.isOutOfTime, state.waiters) = (false, []) }
-            return state.waiters
+            return true
         }
     }
 
-    /// Runs a pass in the caller's task, for a simulation that must decide every step's order itself.
-    func runPass(_ request: PassRequest) async throws -> SyncReport {
-        let outcome = await runPass(asked: request)
-        if let error = outcome.error { throw error }
-        return outcome.report
+    private func failAllWhoWait(with error: MailboatError, if condition: (inout State) -> Bool) {
+        let (waiters, errands): ([Waiter], [Errand]) = state.withValue { state in
+            guard condition(&state) else { return ([], []) }
+            defer {
+                state.waiters = []
+                state.errands = []
+            }
+            return (state.waiters, state.errands)
+        }
+        for waiter in waiters { waiter.report.resolve(.failure(error)) }
+        for errand in errands { errand.outcome.resolve(.failure(error)) }
     }
 
     /// Returns false if another process is the sender just now.
     private func runPassAsSender(holding backgroundTime: inout (any AnyObject & Sendable)?) async -> Bool {
         let lock = Result { try SenderLock(database.folder) }
         if case .success(nil) = lock { return false }
-        let waiters = state.withValue { state in
-            // Those who wait for the same thing share a pass.
-            let load = state.waiters.first?.request.load
-            defer { state.waiters.removeAll { $0.request.load == load } }
-            return state.waiters.filter { $0.request.load == load }
+        let hasOwnTime = state.withValue { state in
+            state.running = Running()
+            state.activity.isSyncing = true
+            return state.waiters.contains(where: \.request.hasOwnTime)
         }
-        let asked = waiters.map(\.request).reduce(into: waiters.first?.request) { $0?.include($1) }
-        var lockError: MailboatError?
-        if case .failure(let error) = lock { lockError = MailboatError(wrapping: error) }
-        backgroundTime =
-            asked?.hasOwnTime == true ? nil : options.host?.beginActivity { [weak self] in self?.interrupt() }
-        let outcome = await runPass(asked: asked, failingWith: lockError)
-        if case .success(let lock) = lock { lock?.release() }
-        for waiter in waiters {
-            if outcome.error == nil { waiter.reply.yield(outcome.report) }
-            waiter.reply.finish(throwing: outcome.error)
+        backgroundTime = hasOwnTime ? nil : options.host?.beginActivity { [weak self] in self?.interrupt() }
+        let pass = SyncPass(database: database, backend: backend)
+        if let request = takeRequest() { pass.add(request) }
+        takeErrands().forEach(pass.add)
+        database.hub.publish(ChangeSet(status: true, events: [SyncEvent(.started)]))
+        let path = options.connectivity
+
+        let outcome: PassOutcome
+        switch lock {
+        case .success(let lock):
+            outcome = await runWhileThereIsTime(pass)
+            await removeUnneededFiles()
+            lock?.release()
+        case .failure(let error):
+            outcome = pass.outcome(failingWith: MailboatError(wrapping: error))
         }
+        end(pass, with: outcome, on: path)
         return true
     }
 
-    private func runPass(asked: PassRequest?, failingWith error: MailboatError? = nil) async -> PassOutcome {
-        let (request, resting) = state.withValue { state in
-            state.activity.isSyncing = true
-            return state.timetable.begin(asked, at: options.clock.uptime)
-        }
-        database.hub.publish(ChangeSet(status: true, events: [SyncEvent(.started)]))
-        let path = options.connectivity
-        var outcome = PassOutcome(error: error, isServerFailing: true)
-        if error == nil {
-            outcome = await runWhileThereIsTime(
-                SyncPass(database: database, backend: backend, request: request, resting: resting))
-            await removeUnneededFiles()
-        }
+    /// What a pass should take on now: all that callers wait for, and whatever is due by itself.
+    private func takeRequest() -> PassRequest? {
         state.withValue { state in
-            state.timetable.end(request, resting: resting, outcome: outcome, at: options.clock.uptime)
-            state.activity = SyncActivity(
-                lastError: outcome.error ?? outcome.report.failures.first,
-                answeredPath: outcome.hasReachedServer ? path : state.activity.answeredPath)
+            let now = options.clock.uptime
+            let isNew = state.running?.request == nil || state.timetable.hasNews(at: now)
+            let isDue = options.syncsAutomatically && isNew && state.timetable.nextPass <= now
+            guard isDue || !state.waiters.isEmpty else { return nil }
+            let asked = state.waiters.map(\.request).reduce(into: state.waiters.first?.request) { $0?.include($1) }
+            let request = state.timetable.begin(asked, at: now)
+            var running = state.running ?? Running()
+            running.request = running.request ?? request
+            running.request?.include(request)
+            running.waiters += state.waiters
+            state.running = running
+            state.waiters = []
+            return request
         }
-        let event = SyncEvent(outcome.error == nil ? .finished : .failed, report: outcome.report, error: outcome.error)
-        database.hub.publish(ChangeSet(status: true, events: [event]))
-        return outcome
+    }
+
+    private func takeErrands() -> [Errand] {
+        state.withValue { state in
+            defer { state.errands = [] }
+            return state.errands
+        }
     }
 
     private func runWhileThereIsTime(_ pass: SyncPass) async -> PassOutcome {
-        guard options.host != nil else { return await pass.run() }
+        let source = SyncPass.Source(waker: waker, takeRequest: takeRequest, takeErrands: takeErrands)
+        guard options.host != nil else { return await pass.run(for: source) }
         var outcome = PassOutcome()
         await withTaskGroup(of: PassOutcome?.self) { group in
-            group.addTask { await pass.run() }
+            group.addTask { await pass.run(for: source) }
             group.addTask { [self] in
                 while !Task.isCancelled, !state.withValue({ $0.isOutOfTime }) { await timeUp.wait() }
                 return nil
@@ -212,6 +249,21 @@ final class SyncScheduler: Sendable {
         // A pass takes any cancellation for the store closing.
         if outcome.error == Database.closed, state.withValue({ $0.isOutOfTime }) { outcome.error = Self.interrupted }
         return outcome
+    }
+
+    private func end(_ pass: SyncPass, with outcome: PassOutcome, on path: Connectivity) {
+        let waiters = state.withValue { state in
+            let running = state.running.take()
+            state.timetable.end(running?.request, outcome: outcome, at: options.clock.uptime)
+            state.activity = SyncActivity(
+                lastError: outcome.error ?? outcome.report.failures.first,
+                answeredPath: outcome.hasReachedServer ? path : state.activity.answeredPath)
+            return running?.waiters ?? []
+        }
+        let event = SyncEvent(outcome.error == nil ? .finished : .failed, report: outcome.report, error: outcome.error)
+        database.hub.publish(ChangeSet(status: true, events: [event]))
+        for waiter in waiters { waiter.report.resolve(outcome.error.map(Result.failure) ?? .success(outcome.report)) }
+        pass.endErrands(after: outcome)
     }
 
     private func removeUnneededFiles() async {

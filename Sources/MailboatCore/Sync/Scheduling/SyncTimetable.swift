@@ -1,72 +1,113 @@
 /// When the next pass is due, and what it should do. It reads no clock: every time is an uptime that it is given.
 struct SyncTimetable {
-
     private let options: StoreOptions
     /// Asked for by a write, which waits out a backoff.
     private var wantsPush = false
     /// Asked for by opening, reconnecting or the like, which wait only for a pause that the server set.
     private var wantsAll = true
-    /// The server announced a change, which also waits out a backoff.
-    private var wantsPull = false
+    /// What the server has announced as changed, which also waits out a backoff.
+    private var announced = PullTargets.nothing
+    private var touchedScopes: Set<Int64> = []
     private var nextTimer = Duration.zero
+    /// When to look again at records whose replica may have been lagging.
+    private var laterLook: Duration?
     private var pauseEnd = Duration.zero
     /// The app is about to be suspended, so no retry or timer may start a pass before this.
     private var restEnd = Duration.zero
     private var server = Backoff()
     private var pulls = Backoff()
     private var writes: [Int64: Backoff] = [:]
+    private var collections: [String: Backoff] = [:]
 
     init(options: StoreOptions) { self.options = options }
 
     /// Returns whether that is news.
     mutating func noteWrite() -> Bool {
-        defer { (wantsPush, restEnd) = (true, .zero) }
-        return !wantsPush || restEnd > .zero
+        let isNews = !wantsPush || restEnd > .zero
+        wantsPush = true
+        restEnd = .zero
+        return isNews
     }
 
-    mutating func noteAnnouncement() { wantsPull = true }
-    mutating func bringForward() { (wantsAll, restEnd) = (true, .zero) }
+    mutating func noteAnnouncement(of targets: PullTargets) { announced.include(targets) }
+
+    mutating func bringForward() {
+        wantsAll = true
+        restEnd = .zero
+    }
+
     mutating func rest(at now: Duration) { restEnd = now + options.syncInterval }
 
     /// A backoff would outlast the app's time in the background, so what is waiting gets one attempt now.
     mutating func noteBackground() {
-        if server.failures > 0 || !writes.isEmpty { bringForward() }
+        if server.failures > 0 || !writes.isEmpty || !collections.isEmpty { bringForward() }
     }
 
-    var nextPass: Duration { max(nextWanted, restEnd) }
+    var nextPass: Duration { max(nextWanted, pauseEnd, restEnd) }
+
+    /// Whether anything has been asked for that the pass which began last does not know of.
+    func hasNews(at now: Duration) -> Bool { wantsAll || wantsPush || announced != .nothing || now >= nextTimer }
 
     private var nextWanted: Duration {
-        if wantsAll { return pauseEnd }
-        if server.failures > 0 { return max(server.until, pauseEnd) }
-        if wantsPush || wantsPull { return pauseEnd }
-        let retries = writes.values.map(\.until) + (pulls.failures > 0 ? [pulls.until] : [])
-        return max(min(nextTimer, retries.min() ?? nextTimer), pauseEnd)
+        if wantsAll { return .zero }
+        if server.failures > 0 { return server.until }
+        if wantsPush || announced != .nothing { return .zero }
+        let retries =
+            writes.values.map(\.until) + collections.values.map(\.until) + (pulls.failures > 0 ? [pulls.until] : [])
+        return (retries + [nextTimer, laterLook ?? nextTimer]).min() ?? nextTimer
     }
 
-    /// Starts a pass, which does at least what `asked` does. Returns it with the writes that must go on resting.
-    mutating func begin(_ asked: PassRequest?, at now: Duration) -> (request: PassRequest, resting: Set<Int64>) {
-        if let asked, asked.load != nil { return (asked, []) }
-        var request = PassRequest(
-            listsAll: wantsAll || wantsPull || now >= nextTimer || server.failures > 0
-                || (pulls.failures > 0 && now >= pulls.until),
-            ignoresBackoff: wantsAll)
+    /// Starts a pass, which does at least what `asked` does.
+    mutating func begin(_ asked: PassRequest?, at now: Duration) -> PassRequest {
+        let pullsAll = wantsAll || now >= nextTimer || server.failures > 0 || (pulls.failures > 0 && now >= pulls.until)
+        var request = PassRequest(pulling: pullsAll ? .everything : .nothing, ignoresBackoff: wantsAll)
+        request.targets.include(announced)
+        request.touchedScopes = touchedScopes
         if let asked { request.include(asked) }
-        (wantsAll, wantsPush, wantsPull, restEnd) = (false, false, false, .zero)
-        return (request, request.ignoresBackoff ? [] : Set(writes.filter { $0.value.until > now }.keys))
+        if !request.ignoresBackoff {
+            request.restingWrites = Set(writes.filter { $0.value.until > now }.keys)
+            request.restingCollections = Set(collections.filter { $0.value.until > now }.keys)
+        }
+        if request.targets.isEverything { nextTimer = now + options.syncInterval }
+        wantsAll = false
+        wantsPush = false
+        announced = .nothing
+        touchedScopes = []
+        restEnd = .zero
+        return request
     }
 
-    mutating func end(_ request: PassRequest, resting: Set<Int64>, outcome: PassOutcome, at now: Duration) {
+    /// `request` is nil if the pass only ran errands.
+    mutating func end(_ request: PassRequest?, outcome: PassOutcome, at now: Duration) {
         pauseEnd = outcome.pause.map { now + $0 } ?? .zero
-        guard request.load == nil else { return }
-        if request.listsAll { nextTimer = now + options.syncInterval }
-        server = outcome.isServerFailing ? next(after: server, at: now) : Backoff()
-        if outcome.hasPullFailed { pulls = next(after: pulls, at: now) } else if request.listsAll { pulls = Backoff() }
-        let earlier = writes
-        writes = writes.filter { resting.contains($0.key) }
-        for id in outcome.failedWrites { writes[id] = next(after: earlier[id] ?? Backoff(), at: now) }
+        if outcome.needsLaterLook {
+            laterLook = now + .seconds(Timestamp.graceSeconds)
+        } else if request != nil {
+            laterLook = nil
+        }
+        guard let request else { return }
+        touchedScopes.formUnion(outcome.touchedScopes)
+        if request.targets.isEverything { nextTimer = now + options.syncInterval }
+        server = outcome.isServerFailing ? failing(server, at: now) : Backoff()
+        if outcome.hasPullFailed {
+            pulls = failing(pulls, at: now)
+        } else if request.targets.isEverything {
+            pulls = Backoff()
+        }
+        writes = next(writes, resting: request.restingWrites, failed: outcome.failedWrites, at: now)
+        collections = next(collections, resting: request.restingCollections, failed: outcome.failedCollections, at: now)
     }
 
-    private func next(after backoff: Backoff, at now: Duration) -> Backoff {
+    /// What rested keeps its backoff, what failed gets a longer one, and the rest has none.
+    private func next<Key: Comparable>(_ backoffs: [Key: Backoff], resting: Set<Key>, failed: [Key], at now: Duration)
+        -> [Key: Backoff]
+    {
+        var next = backoffs.filter { resting.contains($0.key) }
+        for key in Set(failed).sorted() { next[key] = failing(backoffs[key] ?? Backoff(), at: now) }
+        return next
+    }
+
+    private func failing(_ backoff: Backoff, at now: Duration) -> Backoff {
         var backoff = backoff
         backoff.fail(at: now, policy: options.retry, random: options.random)
         return backoff

@@ -13,27 +13,53 @@ struct ListRoute: Sendable {
     func step(for request: PullRequest, envelope: RESTEnvelope, base: BaseURL) throws -> RESTStep<PullPage> {
         if request.isFeed { return try feedStep(for: request, envelope: envelope, base: base) }
         guard request.cursor == nil || changes != nil else { throw BackendError.cursorExpired }
-        let (run, since) = try (request.page.map(ListRun.init(text:)), request.cursor.map(ChangePlace.init(text:)))
-        let call = try call(for: request, at: run?.place, since: since)
+        let run = try request.page.map(ListRun.init(text:))
+        let since = try request.cursor.map(ChangePlace.init(text:))
+        var call = try call(for: request, at: run?.place, since: run?.lookBack ?? since?.query)
+        call.headers["If-None-Match"] = (run == nil ? since?.etag : nil) ?? request.tag
         return RESTStep(call: call) { response in
             let now = response.headers.serverDate.timeIntervalSince1970
             if run == nil, let since, let age = changes?.relistAfter, abs(now - since.listedAt) >= age / .seconds(1) {
                 throw BackendError.cursorExpired
             }
-            if response.status == 304 { return PullPage(records: [], cursor: request.cursor) }
+            if response.status == 304 {
+                return since == nil ? .unchanged(in: response) : PullPage(records: [], cursor: request.cursor)
+            }
             let items = try items(in: response, for: request, envelope: envelope)
             // The reply is the list as it is now, and only a listing removes what that lacks.
-            if since != nil, changes?.parameter == nil { throw BackendError.cursorExpired }
+            if since != nil, !givesChanges { throw BackendError.cursorExpired }
 
-            var run = run ?? ListRun(began: now, listedAt: since?.listedAt ?? now)
-            let next = try place(after: items, at: run.place, in: response, for: request, from: call, base: base)
-            let isPartOfList = next != nil && changes?.parameter == nil
-            run.resume = isPartOfList ? nil : changes?.place(after: items, in: response, run: run, paging: paging)
-            run.place = next
+            var run = run ?? firstRun(since: since, now: now)
             var page = page(of: items, in: response, for: request, envelope: envelope)
-            if next == nil { page.cursor = try run.resume?.text } else { page.next = try run.text }
+            let next = try place(
+                after: items, at: run.place, in: response, for: request, envelope: envelope, from: call, base: base)
+            page.ending = next.ending
+            page.repeatsChanges = run.lookBack != nil
+            page.tag = givesChanges ? nil : response.headers["ETag"]
+            // An unchanged list says nothing of the keys that its rows lack, which only its daily listing has read again.
+            page.needsRelisting = changes != nil && !givesChanges
+            let isPartOfList = next.place != nil && !givesChanges
+            run.resume = isPartOfList ? nil : changes?.place(after: items, in: response, run: run, paging: paging)
+            run.place = next.place
+            if next.place != nil {
+                page.next = try run.text
+            } else if since != nil, run.lookBack == nil, let query = run.resume?.beginLookingBack(now: now) {
+                run.lookBack = query
+                page.next = try run.text
+            } else {
+                page.cursor = try run.resume?.text
+            }
             return page
         }
+    }
+
+    private var givesChanges: Bool { changes?.parameter != nil }
+
+    private func firstRun(since: ChangePlace?, now: Double) -> ListRun {
+        // A page's tag is kept under the text that asks for it, which must therefore be the same in every listing.
+        guard givesChanges else { return ListRun(began: 0, listedAt: 0) }
+        return ListRun(
+            began: now, listedAt: since?.listedAt ?? now, resume: changes?.goesByTimestamps == true ? since : nil)
     }
 
     /// A feed's cursors are places in its list, toward either end.
@@ -44,7 +70,9 @@ struct ListRoute: Sendable {
         return RESTStep(call: call) { response in
             let items = try items(in: response, for: request, envelope: envelope)
             var page = page(of: items, in: response, for: request, envelope: envelope)
-            let older = try self.place(after: items, at: place, in: response, for: request, from: call, base: base)
+            let older = try self.place(
+                after: items, at: place, in: response, for: request, envelope: envelope, from: call, base: base
+            ).place
             page.older = try older.map { try FeedPlace(place: $0).text }
             if request.older == nil, !items.isEmpty, let link = paging.newer.flatMap(response.headers.link) {
                 page.cursor = try FeedPlace(place: PagePlace(link: base.resolve(link, from: call.target))).text
@@ -54,7 +82,7 @@ struct ListRoute: Sendable {
         }
     }
 
-    private func call(for request: PullRequest, at place: PagePlace?, since: ChangePlace?) throws -> HTTPCall {
+    private func call(for request: PullRequest, at place: PagePlace?, since: JSONObject?) throws -> HTTPCall {
         if let link = place?.link { return HTTPCall("GET", .link(link)) }
         let sendsFilters = since == nil || changes?.sendsFilters == true
         let placeholders = path.placeholders
@@ -62,10 +90,8 @@ struct ListRoute: Sendable {
             request.parameters.filtered { name, _ in sendsFilters && !placeholders.contains(name) })
         // Pages may overlap by a record.
         if let limit { query[limit] = .integer(Int64(max(request.limit, 2))) }
-        query = query.merging(since?.query ?? [:]).merging(place?.query ?? [:])
-        var call = try HTTPCall("GET", path.target(filledFrom: request.parameters, query: query))
-        if place == nil { call.headers["If-None-Match"] = since?.etag }
-        return call
+        query = query.merging(since ?? [:]).merging(place?.query ?? [:])
+        return try HTTPCall("GET", path.target(filledFrom: request.parameters, query: query))
     }
 
     private func items(in response: TransportResponse, for request: PullRequest, envelope: RESTEnvelope) throws
@@ -78,13 +104,22 @@ struct ListRoute: Sendable {
         return items
     }
 
+    /// The place after a page, or else how it shows that it is the last.
     private func place(
         after items: [ReplyItem], at place: PagePlace?, in response: TransportResponse, for request: PullRequest,
-        from call: HTTPCall, base: BaseURL
-    ) throws -> PagePlace? {
-        guard var next = try paging.place(after: items, at: place, in: response, for: request) else { return nil }
-        next.link = try next.link.map { try base.resolve($0, from: call.target) }
-        return next
+        envelope: RESTEnvelope, from call: HTTPCall, base: BaseURL
+    ) throws -> (place: PagePlace?, ending: PullPage.Ending) {
+        var next = try paging.place(after: items, at: place, in: response, for: request)
+        var ending = paging.ending
+        if case .unnamed = paging.style {
+            let signs = try PagingSigns(
+                in: response, itemsAt: (self.items ?? envelope.items).steps, count: items.count, for: request,
+                ignoring: changes?.cursor.bodyPath)
+            next = signs.link.map { PagePlace(link: $0) }
+            ending = signs.ending
+        }
+        if let link = next?.link { next?.link = try base.resolve(link, from: call.target) }
+        return (next, ending)
     }
 
     private func page(
@@ -97,8 +132,7 @@ struct ListRoute: Sendable {
                 page.deleted.append(id)
                 continue
             }
-            // The record was made again, and the store applies a page's tombstones last.
-            if let id { page.deleted.removeAll { $0 == id } }
+
             let version = envelope.version.flatMap { item[$0]?.entityTag }
             page.records.append(ServerRecord(collection: request.collection, json: item.json, version: version))
         }

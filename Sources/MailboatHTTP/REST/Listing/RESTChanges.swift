@@ -11,6 +11,8 @@ public struct RESTChanges: Sendable {
         }
 
         let source: Source
+        /// Where it is in the body, if it is there.
+        var bodyPath: [String]?
 
         /// The list's `ETag`. It is sent in `If-None-Match` too, so the server may answer 304.
         public static let etag = Cursor(source: .etag)
@@ -21,13 +23,15 @@ public struct RESTChanges: Sendable {
         }
 
         /// The value at a dotted path in the body.
-        public static func body(_ path: String) -> Cursor { Cursor(source: .reply { $0.value(at: path.steps) }) }
+        public static func body(_ path: String) -> Cursor {
+            Cursor(source: .reply { $0.value(at: path.steps) }, bodyPath: path.steps)
+        }
 
         /// The latest time in a field of the records, sent back exactly as it came.
         ///
         /// A server stamps a record before it commits, so one can appear behind a later one. The cursor therefore
-        /// passes a record only once it is `overlap` old by the server's clock. A slower commit is found when the scope
-        /// is next listed. The field holds ISO 8601 text, or a Unix time that counts in `unit`.
+        /// passes a record only once it is `overlap` old by the server's clock. A slower commit is found within a quarter
+        /// of an hour, when changes are asked for from an hour back. The field holds ISO 8601 text, or a Unix time that counts in `unit`.
         public static func newest(_ field: String, overlap: Duration = .seconds(10), unit: Duration = .seconds(1))
             -> Cursor
         {
@@ -53,8 +57,8 @@ public struct RESTChanges: Sendable {
     var sendsFilters = true
     var relistAfter: Duration?
 
-    /// Sends the list's `ETag` in `If-None-Match`, and lists afresh unless the answer is 304. An ETag speaks for one
-    /// page, so a longer list is fetched every time.
+    /// Sends the list's `ETag` in `If-None-Match`, and lists afresh unless the answer is 304. A longer list is asked for page
+    /// by page, as it is without this.
     public static let etag = RESTChanges()
 
     /// Sends a cursor from the last pull as a query item. Status 410 says that the server has forgotten it.
@@ -100,15 +104,20 @@ extension RESTChanges {
             return ChangePlace(query: [parameter: value], listedAt: run.listedAt)
         case .stamp(let field, let overlap, let unit):
             let horizon = run.began - overlap / .seconds(1)
-            return items.reduce(run.resume) { newest, item in
-                guard let parameter, let value = item[field], let stamp = Self.time(value, unit: unit),
-                    stamp <= horizon,
-                    stamp >= newest?.stamp ?? -.infinity
-                else { return newest }
+            var place = run.resume
+            for item in items {
+                guard let parameter, let value = item[field], let stamp = Self.time(value, unit: unit), stamp <= horizon
+                else { continue }
                 let keyset = paging.keyset(of: item).flatMap { $0[parameter] == value ? $0 : nil }
-                return ChangePlace(query: keyset ?? [parameter: value], stamp: stamp, listedAt: run.listedAt)
+                place = place ?? ChangePlace(listedAt: run.listedAt)
+                place?.pass(ChangePlace.Mark(stamp: stamp, query: keyset ?? [parameter: value]), now: run.began)
             }
+            return place
         }
+    }
+
+    var goesByTimestamps: Bool {
+        if case .stamp = cursor.source { true } else { false }
     }
 
     func isTombstone(_ item: ReplyItem) -> Bool {

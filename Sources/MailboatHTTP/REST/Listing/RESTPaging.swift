@@ -3,7 +3,9 @@ import MailboatCore
 /// How a list goes on to its next page. A short page is never taken for the last.
 public struct RESTPaging: Sendable {
     enum Style: Sendable {
-        case link(@Sendable (TransportResponse) -> String?)
+        case unnamed
+        case singlePage
+        case link(isInBody: Bool, @Sendable (TransportResponse) -> String?)
         case token(parameter: String, path: String, hasMore: String?)
         case keyset([String: String])
         case offset(String)
@@ -14,9 +16,16 @@ public struct RESTPaging: Sendable {
     /// The relation of a feed's link toward newer records.
     var newer: String?
 
+    /// Follows a next link in the `Link` header or beside the list. Any other sign of more rows fails the list by name, and
+    /// a list of a round size is suspected of being cut short.
+    public static let automatic = RESTPaging(style: .unnamed)
+
+    /// Says that the list has no pages, whatever its size and whatever is beside it.
+    public static let singlePage = RESTPaging(style: .singlePage)
+
     /// Follows the `Link` header that has a relation.
     public static func linkHeader(_ relation: String = "next") -> RESTPaging {
-        RESTPaging(style: .link { $0.headers.link(relation.lowercased()) })
+        RESTPaging(style: .link(isInBody: false) { $0.headers.link(relation.lowercased()) })
     }
 
     /// Follows a feed's `Link` headers both ways. `newer` must lead to the records just after the page, not the newest.
@@ -25,11 +34,13 @@ public struct RESTPaging: Sendable {
     }
 
     /// Follows the URL in a header.
-    public static func link(header: String) -> RESTPaging { RESTPaging(style: .link { $0.headers[header] }) }
+    public static func link(header: String) -> RESTPaging {
+        RESTPaging(style: .link(isInBody: false) { $0.headers[header] })
+    }
 
     /// Follows the URL at a dotted path in the body.
     public static func link(at path: String) -> RESTPaging {
-        RESTPaging(style: .link { $0.value(at: path.steps)?.stringValue })
+        RESTPaging(style: .link(isInBody: true) { $0.value(at: path.steps)?.stringValue })
     }
 
     /// Sends the value at a dotted path back as a query item, until there is none or the value at `hasMore` is false.
@@ -53,6 +64,11 @@ public struct RESTPaging: Sendable {
 }
 
 extension RESTPaging {
+    /// How a last page shows that it is one.
+    var ending: PullPage.Ending {
+        if case .link(isInBody: false, _) = style { .noLink } else { .stated }
+    }
+
     /// The query items that name a record's place, if the list is paged so and the record has the fields.
     func keyset(of item: ReplyItem) -> JSONObject? {
         guard case .keyset(let fields) = style else { return nil }
@@ -72,7 +88,9 @@ extension RESTPaging {
             }
         }
         switch style {
-        case .link(let find):
+        case .unnamed, .singlePage:
+            return nil
+        case .link(_, let find):
             return find(response).flatMap { $0.isEmpty ? nil : PagePlace(link: $0) }
         case .token(let parameter, let path, let hasMore):
             let token = response.value(at: path.steps) ?? .null
@@ -107,4 +125,12 @@ extension RESTPaging {
     private static func lacking(_ what: String) -> BackendError {
         .tryLater("The page lacks \(what), so the list cannot go on.")
     }
+}
+
+/// How to ask for a page other than the first.
+struct PagePlace: Codable {
+    var link: String?
+    var query = JSONObject()
+    /// The id of the last record before it.
+    var lastID: JSONValue?
 }

@@ -7,12 +7,11 @@ extension RESTPreset {
     public static let django = RESTPreset(
         trailingSlash: true,
         classify: { djangoWantsSignIn($0) ? .needsSignIn : nil },
-        // A viewset answers in JSON. For a route that it does not have, Django answers in HTML.
-        isAboutRecord: { $0.status == 410 || $0.value(at: []) != nil },
+
         readPage: { response in
             guard let items = response.elements(at: ["results"]) else { return arrayPage(response) }
             guard let next = response.value(at: ["next"]), next.isNull || next.stringValue != nil else { return nil }
-            return Page(items: items, link: next.stringValue)
+            return Page(items: items, link: next.stringValue ?? "")
         })
 
     /// With session authentication first, bad credentials get 403 as a lack of permission does. Only the words differ.

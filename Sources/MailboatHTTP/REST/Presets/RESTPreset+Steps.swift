@@ -3,33 +3,40 @@ import MailboatCore
 extension RESTPreset {
     /// The server chooses a page's size, and there is no cursor to resume from.
     func step(listing request: PullRequest, base: BaseURL) -> RESTStep<PullPage> {
-        let call = call(listing: request)
+        var call = call(listing: request)
+        call.headers["If-None-Match"] = request.tag
         return RESTStep(call: call) { response in
+            if response.status == 304 { return .unchanged(in: response) }
             try reader(for: request.collection).requirePage(in: response, for: request)
-            guard let page = readPage(response) else {
+            guard let found = readPage(response) else {
                 throw response.unrecognised(as: "a list of '\(request.collection)'")
             }
-            let records = page.items.map { ServerRecord(collection: request.collection, json: $0) }
-            return try request.answer(records, following: page.link.map { try base.resolve($0, from: call.target) })
+            var signs = PagingSigns(ending: .stated, link: found.link == "" ? nil : found.link)
+            if found.link == nil {
+                signs = try PagingSigns(in: response, itemsAt: [], count: found.items.count, for: request)
+            }
+            let records = found.items.map { ServerRecord(collection: request.collection, json: $0) }
+            var page = try request.answer(
+                records, following: signs.link.map { try base.resolve($0, from: call.target) })
+            page.ending = signs.ending
+            page.tag = response.headers["ETag"]
+            return page
         }
     }
 
     func step(reading id: JSONValue, for request: ReadRequest) throws -> RESTStep<ServerRecord?> {
-        try RESTStep(
-            call: call(reading: id, in: request.collection),
-            read: { try reader(for: request.collection).record(id, in: $0, for: request) }, needsWitness: needsWitness)
+        try RESTStep(call: call(reading: id, in: request.collection)) {
+            try reader(for: request.collection).record(id, in: $0, for: request)
+        }
     }
 
     func step(for mutation: OutgoingMutation) throws -> RESTStep<PushOutcome> {
-        try RESTStep(
-            call: call(for: mutation), read: { try reader(for: mutation.collection).outcome(of: mutation, in: $0) },
-            needsWitness: { mutation.operation != .create && needsWitness($0) })
+        try RESTStep(call: call(for: mutation)) { try reader(for: mutation.collection).outcome(of: mutation, in: $0) }
     }
 
     private func reader(for collection: String) -> ReplyReader {
         ReplyReader(
-            route: "'\(collection)\(trailingSlash ? "/" : "")'", readsVersions: checksVersions,
-            isAboutRecord: isAboutRecord)
+            route: "'\(collection)\(trailingSlash ? "/" : "")'", readsVersions: checksVersions)
     }
 
     private func call(listing request: PullRequest) -> HTTPCall {

@@ -5,6 +5,7 @@ public struct RESTPreset: Sendable {
     /// A page of a listing, as the server sent it.
     struct Page {
         var items: [ArraySlice<UInt8>]
+        /// The link in the body. An empty one says that there is no further page, and with nil the headers tell.
         var link: String?
     }
 
@@ -13,10 +14,7 @@ public struct RESTPreset: Sendable {
     var checksVersions = false
     var canDeduplicate = false
     var classify: HTTPClient.Classifier = { _ in nil }
-    /// Whether a 404 or 410 for a record's URL speaks of the record, and not of its route.
-    var isAboutRecord: @Sendable (TransportResponse) -> Bool = { _ in true }
-    /// Whether a reply that is taken to be about a record could as well be a proxy's.
-    var needsWitness: @Sendable (TransportResponse) -> Bool = { _ in false }
+
     /// Nil if the reply is not a page.
     var readPage: @Sendable (TransportResponse) -> Page?
 
@@ -27,10 +25,9 @@ public struct RESTPreset: Sendable {
     /// or with 204.
     public static let plain = RESTPreset(
         checksVersions: true, canDeduplicate: true,
-        // Many frameworks answer for a missing record with a page, and so does a proxy that has lost its server.
-        needsWitness: { $0.status == 404 && !$0.isJSON && ($0.isHTML || !$0.body.isEmpty) }, readPage: arrayPage)
+        readPage: arrayPage)
 
     static func arrayPage(_ response: TransportResponse) -> Page? {
-        response.elements(at: []).map { Page(items: $0, link: response.headers.link("next")) }
+        response.elements(at: []).map { Page(items: $0) }
     }
 }

@@ -13,7 +13,7 @@ extension RESTRoute {
     ///   - changes: How to get only what has changed. Without it, every pull is a listing.
     public static func list<Record: OfflineRecord>(
         _ type: Record.Type, _ path: RESTPath, query: JSONObject = [:], items: String? = nil, limit: String? = nil,
-        paging: RESTPaging = .linkHeader(), changes: RESTChanges? = nil
+        paging: RESTPaging = .automatic, changes: RESTChanges? = nil
     ) -> RESTRoute {
         let list = ListRoute(path: path, query: query, items: items, limit: limit, paging: paging, changes: changes)
         return listing(Record.schema.name, scope: nil) { try list.step(for: $0, envelope: $1, base: $2) }
@@ -22,7 +22,7 @@ extension RESTRoute {
     /// Lists the scopes that have this one's name, each with its own parameters.
     public static func list<Record>(
         _ scope: SyncScope<Record>, _ path: RESTPath, query: JSONObject = [:], items: String? = nil,
-        limit: String? = nil, paging: RESTPaging = .linkHeader(), changes: RESTChanges? = nil
+        limit: String? = nil, paging: RESTPaging = .automatic, changes: RESTChanges? = nil
     ) -> RESTRoute {
         let list = ListRoute(path: path, query: query, items: items, limit: limit, paging: paging, changes: changes)
         return listing(Record.schema.name, scope: scope.name) { try list.step(for: $0, envelope: $1, base: $2) }

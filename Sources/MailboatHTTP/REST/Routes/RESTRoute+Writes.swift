@@ -12,7 +12,9 @@ extension RESTRoute {
     public static func update<Record: OfflineRecord>(
         _ type: Record.Type, _ path: RESTPath, at: String? = nil, traits: PushTraits = PushTraits()
     ) -> RESTRoute {
-        update(type, at: at, traits: traits) { .patch(path, body: .object($0.changes)) }
+        write([.update], in: Record.schema.name, at: at, traits: traits, sendsOnlyChanges: true) {
+            .patch(path, body: .object($0.changes))
+        }
     }
 
     /// Removes a record with a `DELETE`.
@@ -73,9 +75,10 @@ extension RESTRoute {
 
     private static func write(
         _ operations: [PushOperation], in collection: String, at: String?, traits: PushTraits,
-        returned: (name: String, idKey: String)? = nil, call: @escaping @Sendable (OutgoingMutation) throws -> RESTCall
+        sendsOnlyChanges: Bool = false, returned: (name: String, idKey: String)? = nil,
+        call: @escaping @Sendable (OutgoingMutation) throws -> RESTCall
     ) -> RESTRoute {
-        let write = RESTRoutes.Write(traits: traits) { mutation, envelope in
+        let write = RESTRoutes.Write(traits: traits, sendsOnlyChanges: sendsOnlyChanges) { mutation, envelope in
             let call = try call(mutation)
             let values = mutation.changes.merging(mutation.server ?? [:])
             var request = try call.resolved(

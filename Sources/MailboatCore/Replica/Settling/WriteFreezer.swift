@@ -1,0 +1,95 @@
+/// Readies a write to be sent: it merges it with the server's copy and freezes it on disk, which puts it in doubt.
+struct WriteFreezer {
+    let transaction: StoreTransaction
+
+    /// The first of a write's files that the server does not have, other than those just uploaded.
+    func pendingUpload(of write: QueuedWrite, uploaded: [String], in folder: StoreFolder) throws -> OutgoingFile? {
+        let files = try transaction.files.files(in: write.body.payload)
+        guard
+            let (file, path) = files.first(where: {
+                $0.file.needsUpload(transaction.options.clock) && !uploaded.contains($0.file.key)
+            })
+        else { return nil }
+        return OutgoingFile(
+            key: file.key, url: folder.file(file.key), contentType: file.contentType, collection: write.body.name,
+            field: path)
+    }
+
+    /// Returns false if the write is not to be sent, because it was settled here or waits for the user.
+    func freeze(_ write: inout QueuedWrite) throws -> Bool {
+        var server: ServerCopy?
+        var unsent: [String] = []
+        if let change = write.body.change {
+            let record = try transaction.address(of: change)
+            server = try transaction.records(record.collection).serverCopy(record.key)
+            if let server {
+                guard try ConflictSettlement(transaction: transaction).merge(&write, with: server.fields) else {
+                    return false
+                }
+            } else if try isMissing(record, for: change) {
+                try settleWithoutRecord(record)
+                return false
+            }
+            let schema = record.collection.schema
+            unsent = record.collection.unsentKeys + (schema.ids == .server ? [schema.idKey] : [])
+        }
+        guard try checkReferences(of: write) else { return false }
+        var frozen = FrozenRequest(
+            key: transaction.options.random.key(),
+            changes: try transaction.files.uploading(write.body.payload.removing(unsent)),
+            server: try server?.fields, version: server?.version, firstSent: Timestamp(transaction.options.clock))
+        for collection in try transaction.collectionsGettingIDs(from: write) {
+            let highest = [collection.name: try transaction.records(collection).highestRowID()]
+            frozen.highestRows = highest.merging(frozen.highestRows ?? [:]) { new, _ in new }
+        }
+        write.frozen = frozen
+        try transaction.writes.saveState(of: write)
+        return true
+    }
+
+    /// The request of a write that has been frozen with a key.
+    func request(for write: QueuedWrite) throws -> OutgoingMutation? {
+        guard let frozen = write.frozen, let key = frozen.key else { return nil }
+        let change = write.body.change
+        let schema = try change.map { try transaction.collection($0.collection).schema }
+        let idKey = schema?.idKey ?? "id"
+        let isAssigned = change?.kind == .create && schema?.ids == .server
+        let id = isAssigned ? nil : frozen.server?[idKey] ?? change?.id
+        var request = OutgoingMutation(
+            key: key, operation: write.body.operation, collection: write.body.name, id: id ?? .null, idKey: idKey,
+            changes: frozen.changes, server: frozen.server, version: frozen.version)
+        request.rival = change?.rival?.token
+        return request
+    }
+
+    /// A delete by a real id can go without a copy, since a create of unknown outcome may have landed.
+    private func isMissing(_ record: RecordAddress, for change: Change) throws -> Bool {
+        guard change.kind == .delete else { return change.kind == .patch }
+        return try record.collection.schema.ids == .server && transaction.provisionalIDs.isUnborn(record)
+    }
+
+    private func settleWithoutRecord(_ record: RecordAddress) throws {
+        if try transaction.receipts.receipts(for: record).contains(where: { $0.standing == .placeholder }) {
+            try transaction.receiptKeeper.rejectWrites(needingIDOf: record)
+        } else {
+            try transaction.undelivered.recordIsGone(record)
+        }
+    }
+
+    /// Every create that this write waited for has settled, so a target that is still unborn will never exist.
+    private func checkReferences(of write: QueuedWrite) throws -> Bool {
+        let inserted = try write.body.action?.effects.filter { $0.kind == .create }.map(transaction.address(of:)) ?? []
+        for target in try References(transaction: transaction).targets(of: write.body)
+        where try !inserted.contains(target) && transaction.provisionalIDs.isUnborn(target) {
+            let create = try transaction.issues.issues(about: target).last {
+                $0.body.changes.contains { $0.kind == .create }
+            }
+            try transaction.undelivered.setAside(
+                write, as: .rejected,
+                reason: "It refers to a record in '\(target.collection.name)' that never reached the server.",
+                cause: create?.id)
+            return false
+        }
+        return true
+    }
+}

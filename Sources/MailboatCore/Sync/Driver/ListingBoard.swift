@@ -1,0 +1,99 @@
+/// This pass's pulls, as evidence about single records. One listing serves every record that waits for one.
+struct ListingBoard: Sendable {
+    /// A scope's latest run of pages.
+    struct Pull: Sendable {
+        enum State {
+            case running
+            case ended(wasListing: Bool, at: Timestamp, lastRequest: Int)
+            /// With no error, it stopped to wait for the app.
+            case failed(BackendError?)
+        }
+
+        var state = State.running
+        /// The records whose writes have had a reply since it began. It is no evidence about those.
+        var written: Set<RecordKey> = []
+        /// What it said of records that were held: their rows, or nil for an absence.
+        var held: [RecordKey: IncomingRecord?] = [:]
+    }
+
+    /// A pull that a record waits for.
+    struct Wish: Sendable {
+        let scope: Scope
+        let needsListing: Bool
+    }
+
+    enum Evidence {
+        case pulls([Pull])
+        /// The pulls have been asked for. Try again once ``isAwaited(_:)`` is false.
+        case pending
+        case failed(BackendError?)
+    }
+
+    /// What ``PullAgenda`` has yet to take on.
+    var wishes: [Wish] = []
+    /// The pulls, and the scopes that records wait for, by the ids of their collections.
+    private var pulls: [Int64: [Int64: Pull]] = [:]
+    private var awaited: [Int64: Set<Int64>] = [:]
+
+    func isAwaited(_ collection: StoredCollection) -> Bool { awaited[collection.id]?.isEmpty == false }
+
+    func isAwaited(scope: Int64, of collection: StoredCollection) -> Bool {
+        awaited[collection.id]?.contains(scope) == true
+    }
+
+    func written(duringPullOf scope: Scope) -> Set<RecordKey> { pulls[scope.collection.id]?[scope.id]?.written ?? [] }
+
+    func hasFailed(_ scope: Scope) -> Bool {
+        if case .failed = pulls[scope.collection.id]?[scope.id]?.state { true } else { false }
+    }
+
+    /// Whether a listing in this pass has had its chance to show a record's last write.
+    func wasListed(_ record: RecordAddress, in scope: Scope) -> Bool {
+        guard let pull = pulls[scope.collection.id]?[scope.id], case .ended(wasListing: true, _, _) = pull.state else {
+            return false
+        }
+        return !pull.written.contains(record.key)
+    }
+
+    mutating func begin(_ scope: Scope) { pulls[scope.collection.id, default: [:]][scope.id] = Pull() }
+
+    mutating func end(
+        scope: Int64, of collection: StoredCollection, as state: Pull.State, held: [RecordKey: IncomingRecord?]
+    ) {
+        pulls[collection.id, default: [:]][scope, default: Pull()].state = state
+        pulls[collection.id]?[scope]?.held = held
+        awaited[collection.id]?.remove(scope)
+    }
+
+    mutating func noteWritten(_ record: RecordAddress) {
+        for scope in pulls[record.collection.id].map({ Array($0.keys) }) ?? [] {
+            pulls[record.collection.id]?[scope]?.written.insert(record.key)
+        }
+    }
+
+    /// The pulls of some scopes that began after a record's last write and ended a short while before `time`, or else a
+    /// wish for such pulls. With `request`, they must have ended before that request was made.
+    mutating func evidence(
+        about record: RecordAddress, from scopes: [Scope], needsListing: Bool, at time: Timestamp,
+        before request: Int = .max
+    ) -> Evidence {
+        var found: [Pull] = []
+        for scope in scopes {
+            let pull = pulls[record.collection.id]?[scope.id]
+            switch pull?.state {
+            case .failed(let error):
+                return .failed(error)
+            case .ended(let wasListing, let end, let lastRequest)
+            where (wasListing || !needsListing) && pull?.written.contains(record.key) == false
+                && !end.hasOutlastedGrace(at: time):
+                if let pull, lastRequest < request { found.append(pull) }
+            case .running:
+                awaited[record.collection.id, default: []].insert(scope.id)
+            case .ended, nil:
+                awaited[record.collection.id, default: []].insert(scope.id)
+                wishes.append(Wish(scope: scope, needsListing: needsListing))
+            }
+        }
+        return found.count == scopes.count ? .pulls(found) : .pending
+    }
+}

@@ -1,0 +1,141 @@
+/// Finds out how one record stands on the server, for a write, a receipt, a note or the app.
+///
+/// Mostly a read by id tells. But a 404 may come from a gateway, or from an API that has no such route, so it makes a
+/// record absent only after a listing that lacks it. And where records cannot be read by id, their lists stand in.
+struct RecordFinder {
+    enum Finding {
+        case found(IncomingRecord)
+        case absent
+        /// A list stands for the read, and what it said is stored. That may be nothing, if no list holds the record.
+        case listed
+        /// A list stands for the read, and its row, or with nil its absence, was held back.
+        case held(IncomingRecord?)
+        /// It waits for a pull.
+        case searching
+        /// Nothing can be told in this pass.
+        case unsure(reason: String)
+        case failed(BackendError)
+    }
+
+    /// What became of a finding that was stored.
+    enum Sight { case present, absent, notBelieved }
+
+    let sources: RecordSources
+
+    private var transaction: StoreTransaction { sources.transaction }
+
+    /// Looks at a record through its lists, or returns nil if it should be read by id.
+    ///
+    /// - Parameter needsListing: Whether the changes since a cursor will not do, since their silence shows nothing.
+    func findWithoutRead(_ record: RecordAddress, needsListing: Bool, in state: inout PassState) throws -> Finding? {
+        let receipts = try transaction.receipts.receipts(for: record)
+        // A read could find a record that is only marked as deleted, so a delete is judged by a listing if there is one.
+        let judgesDelete = try receipts.last?.change.kind == .delete && hasEndingListing(record.collection)
+        guard judgesDelete || !sources.canRead(record.collection) else { return nil }
+        let scopes = try sources.mirrors(holding: record)
+        let needsListing = needsListing || receipts.contains(where: \.awaitsSighting)
+        switch state.listings.evidence(
+            about: record, from: scopes, needsListing: needsListing, at: Timestamp(transaction.options.clock))
+        {
+        case .pulls(let pulls): return pulls.compactMap { $0.held[record.key] }.first.map(Finding.held) ?? .listed
+        case .pending: return searching(&state)
+        case .failed(let error): return Self.failure(error)
+        }
+    }
+
+    /// What it means that a read did not give a record.
+    func interpretMiss(
+        of record: RecordAddress, by request: OpenRequest, receiver: RecordReceiver, in state: inout PassState
+    ) throws -> Finding {
+        guard try sources.caveats(in: record.collection)?.mayMissRecords == true else { return .absent }
+        var scopes = try sources.mirrors(holding: record)
+        // A list that cannot hold the record still shows that it is the server which answers.
+        if scopes.isEmpty { scopes = Array(try sources.scopes(of: record.collection).filter { !$0.isFeed }.prefix(1)) }
+        if !scopes.isEmpty {
+            switch state.listings.evidence(
+                about: record, from: scopes, needsListing: true, at: receiver.askedAt, before: request.id)
+            {
+            case .pulls(let pulls): return try finding(for: record, in: pulls, of: scopes)
+            case .pending: return searching(&state)
+            case .failed(let error) where scopes.contains { $0.progress.loadedAt != nil }: return Self.failure(error)
+            case .failed: break
+            }
+        }
+        if try WriteRecorder(receiver: receiver).isAbsent(afterMissOf: record) { return .absent }
+        return .unsure(
+            reason:
+                "The server did not find a record of '\(record.collection.name)'. That is believed once it says so again, after answering something else."
+        )
+    }
+
+    /// Stores a finding that ends a search, and judges the record's receipts by it. Nil for any other finding.
+    func store(_ finding: Finding, about reference: RecordReference, isForWrite: Bool, receiver: RecordReceiver) throws
+        -> Sight?
+    {
+        switch finding {
+        case .found(let record):
+            return try receiver.receive(read: record, isForWrite: isForWrite) == .held ? .notBelieved : .present
+        case .absent:
+            guard try receiver.receiveAbsence(of: reference, isForWrite: isForWrite) != .held else {
+                return .notBelieved
+            }
+            if !receiver.isOvertaken(reference.record) { try transaction.rereads.remove(reference.record) }
+            return .absent
+        case .listed:
+            try transaction.receiptKeeper.endUnproved(of: reference.record)
+            try transaction.rereads.remove(reference.record)
+            return .present
+        case .held:
+            return .notBelieved
+        case .searching, .unsure, .failed:
+            return nil
+        }
+    }
+
+    /// Whether some listing of a collection has ever run to its end.
+    func hasEndingListing(_ collection: StoredCollection) throws -> Bool {
+        try sources.scopes(of: collection).contains { !$0.isFeed && $0.progress.loadedAt != nil }
+    }
+
+    /// If a listing has a record that a later read does not give, it cannot be read by id, and its row stands for the read.
+    private func finding(for record: RecordAddress, in pulls: [ListingBoard.Pull], of scopes: [Scope]) throws -> Finding
+    {
+        if let row = pulls.compactMap({ $0.held[record.key] ?? nil }).first { return .held(row) }
+        guard let row = try transaction.records(record.collection).row(record.key)?.rowID else { return .absent }
+        return try scopes.contains { try transaction.members.stamp(of: row, in: $0) == $0.progress.listing }
+            ? .listed : .absent
+    }
+
+    private func searching(_ state: inout PassState) -> Finding {
+        state.hasMovedOn = true
+        return .searching
+    }
+
+    private static func failure(_ error: BackendError?) -> Finding {
+        error.map(Finding.failed) ?? .unsure(reason: "The record's list has stopped until its removals are accepted.")
+    }
+}
+
+extension RecordFinder.Finding {
+    /// The record that a read-back goes by, or nil if it is absent. A list's row is laid over the stored copy.
+    func record(over address: RecordAddress, _ transaction: StoreTransaction) throws -> IncomingRecord? {
+        let stored = try transaction.records(address.collection).serverCopy(address.key)
+        var copy = stored
+        switch self {
+        case .found(let record): return record
+        case .held(let row?):
+            let carried = try transaction.scopes.scopes(of: address.collection).flatMap(\.progress.list.carriedKeys)
+            copy =
+                try stored.map { try LaidRow(row.copy, over: $0, carriedKeys: Set(carried), isFed: false).copy }
+                ?? row.copy
+        case .listed: break
+        default: return nil
+        }
+        return try copy.map {
+            try IncomingRecord(
+                ServerRecord(collection: address.collection.name, json: $0.json, version: $0.version),
+                in: address.collection, options: transaction.options)
+        }
+    }
+
+}

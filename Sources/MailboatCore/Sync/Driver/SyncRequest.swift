@@ -1,0 +1,127 @@
+/// A call that the driver wants made of the backend.
+package struct SyncRequest: Sendable {
+    enum Call: Sendable {
+        case push([OutgoingMutation])
+        case pull(PullRequest)
+        case read(ReadRequest, StoredCollection)
+        case upload(OutgoingFile)
+
+        static func read(_ records: [RecordReference], settlesDoubt: Bool = false) -> Call {
+            let collection = records[0].record.collection
+            var request = ReadRequest(
+                collection: collection.name, idKey: collection.schema.idKey, ids: records.map(\.id))
+            request.settlesDoubt = settlesDoubt
+            return .read(request, collection)
+        }
+    }
+
+    let id: Int
+    let call: Call
+
+    /// Makes the call under the store's time limit. It touches neither the driver nor the file, so calls can overlap.
+    func send(to backend: any SyncBackend, options: StoreOptions) async -> SyncReply {
+        do {
+            guard !Task.isCancelled else { throw BackendError.unreachable("The store was closed.") }
+            var timeout = options.requestTimeout
+            if case .upload = call { timeout = nil }
+            let content = try await options.clock.answer(within: timeout) {
+                try await self.content(from: backend, options: options)
+            }
+            return SyncReply(request: id, result: .success(content))
+        } catch {
+            return SyncReply(request: id, result: .failure(BackendError(wrapping: error)))
+        }
+    }
+
+    private func content(from backend: any SyncBackend, options: StoreOptions) async throws -> SyncReply.Content {
+        switch call {
+        case .push(let batch):
+            let outcomes = try await backend.checkedPush(batch)
+            guard outcomes[0] != .notAttempted else { throw BackendError.tryLater("The backend attempted no write.") }
+            return .outcomes(outcomes)
+        case .pull(let request):
+            return .page(try await backend.pull(request))
+        case .read(let request, let collection):
+            // A record that cannot be used fails the read, since passing it over would say that it was deleted.
+            let records = try await backend.read(request).map {
+                try IncomingRecord($0, in: collection, options: options)
+            }
+            return .records(records.reduce(into: [:]) { $0[$1.address.key] = $1 })
+        case .upload(let file):
+            return .upload(try await backend.upload(file))
+        }
+    }
+}
+
+/// What came of a ``SyncRequest``.
+package struct SyncReply: Sendable {
+    enum Content: Sendable {
+        case outcomes([PushOutcome])
+        case page(PullPage)
+        case records([RecordKey: IncomingRecord])
+        case upload(UploadOutcome)
+    }
+
+    let request: Int
+    let result: Result<Content, BackendError>
+
+    var failure: BackendError? {
+        if case .failure(let error) = result { error } else { nil }
+    }
+
+    /// What a read found. It is empty for any other reply.
+    var records: [RecordKey: IncomingRecord] {
+        if case .success(.records(let records)) = result { records } else { [:] }
+    }
+}
+
+/// A request as the driver remembers it until its reply: what it is for, and what it keeps others from doing.
+struct OpenRequest: Sendable {
+    enum Purpose: Sendable {
+        case send([WriteAgenda.Sending])
+        case lookForWrites([WriteAgenda.Look])
+        case upload(OutgoingFile, write: Int64)
+        /// Finds out how much is failing.
+        case probe
+        case page(scope: Int64)
+        /// Reads members that a listing lacked.
+        case confirm([RecordReference], scope: Int64)
+        case reread([ReadAgenda.Look])
+    }
+
+    let call: SyncRequest.Call
+    let purpose: Purpose
+    /// The collection or action that a failure is put down to.
+    let name: String
+    var collections: [StoredCollection] = []
+    /// The records that it is about. Nothing else about them starts while it is open.
+    var records: [RecordAddress] = []
+    /// The kinds of the writes that it is for.
+    var writeKinds: [WriteWindow.Kind] = []
+    /// The ids of the collections in which the server will assign an id.
+    var assignsIDsIn: [Int64] = []
+
+    // These are set once it is open.
+    var id = 0
+    var askedAt: Timestamp?
+    /// The records that other replies have mentioned since it left.
+    var overtaken: Set<RecordAddress> = []
+    /// Whether another request that sends writes has been open at the same time.
+    var wasOverlapped = false
+
+    var isSend: Bool { if case .send = purpose { true } else { false } }
+    var isUpload: Bool { if case .upload = purpose { true } else { false } }
+    var isProbe: Bool { if case .probe = purpose { true } else { false } }
+    var isPage: Bool { if case .page = purpose { true } else { false } }
+}
+
+extension OpenRequest {
+    /// A read of records that are all in one collection.
+    init(reading records: [RecordReference], for purpose: Purpose, settlesDoubt: Bool = false) {
+        let collection = records[0].record.collection
+        self.init(
+            call: .read(records, settlesDoubt: settlesDoubt), purpose: purpose, name: collection.name,
+            collections: [collection],
+            records: records.map(\.record))
+    }
+}
