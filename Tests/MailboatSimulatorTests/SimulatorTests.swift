@@ -13,4 +13,13 @@ import Testing
         #expect(first.trace.count > 200)
         #expect(first.trace == second.trace)
     }
+
+    @Test(arguments: SimulatorCheck.allCases)
+    func aPlantedFaultFailsItsCheck(check: SimulatorCheck) async throws {
+        var violation: String?
+        for seed in 0..<150 as Range<UInt64> where violation == nil {
+            violation = try await Simulator.run(seed: seed, planting: check).violation
+        }
+        #expect(violation != nil)
+    }
 }

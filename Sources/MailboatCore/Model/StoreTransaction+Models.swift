@@ -1,6 +1,6 @@
 /// What needs both a transaction and the app's type.
 extension StoreTransaction {
-    package func mintID(in collection: String) throws -> JSONValue {
+    func mintID(in collection: String) throws -> JSONValue {
         try provisionalIDs.mintID(for: self.collection(collection).schema)
     }
 

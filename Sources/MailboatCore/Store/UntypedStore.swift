@@ -64,11 +64,7 @@ package final class UntypedStore: Sendable {
 
     // MARK: Syncing
 
-    package func subscribe(_ scope: ScopeName, priority: Int) async throws {
-        try await subscribe(scope, priority: priority, feed: nil)
-    }
-
-    func subscribe(_ scope: ScopeName, priority: Int, feed: FeedOptions?, freshness: Freshness.Rule? = nil)
+    func subscribe(_ scope: ScopeName, priority: Int, feed: FeedOptions?, freshness: Freshness.Rule?)
         async throws
     {
         try await database.write { transaction in

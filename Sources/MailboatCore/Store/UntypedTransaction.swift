@@ -73,10 +73,4 @@ package struct UntypedTransaction {
         }
         try IssueRemedies(transaction).resolve(issue.id.rawValue, shown: conflict.theirs, by: resolution)
     }
-
-    // Only the simulator's untyped users need these.
-    package func mintID(in collection: String) throws -> JSONValue { try transaction.mintID(in: collection) }
-    package func perform(_ call: ActionCall, makeEffects: (inout OptimisticEffects) throws -> Void) throws -> Int64 {
-        try ActionWriter(transaction).perform(call, makeEffects: makeEffects)
-    }
 }

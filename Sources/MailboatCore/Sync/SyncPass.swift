@@ -93,6 +93,7 @@ package final class SyncPass: Sendable {
         var outcome = try await database.write { [driver] transaction in
             try driver.withValue { try $0.finish(in: transaction) }
         }
+        await FileStaging(database: database).removeUnneeded()
         outcome.report.duration = database.options.clock.uptime - start
         return outcome
     }

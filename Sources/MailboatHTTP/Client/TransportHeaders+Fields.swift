@@ -34,10 +34,11 @@ extension TransportHeaders {
 
     /// The target of the first `Link` with a relation, as written.
     package func link(_ relation: String) -> String? {
+        guard let field = self["Link"] else { return nil }
         // Commas and semicolons separate only outside <targets> and "quoted strings".
         let link = #/<([^>]*)>((?:"(?:[^"\\]|\\.)*+"|[^,"])*+)/#
         let parameter = #/;\s*([^\s=;]+)\s*=\s*(?:"((?:[^"\\]|\\.)*+)"|([^\s;]*))/#
-        let found = self["Link"]?.matches(of: link).first { match in
+        let found = field.matches(of: link).first { match in
             let rel = match.2.matches(of: parameter).first { $0.1.lowercased() == "rel" }
             return (rel?.2 ?? rel?.3)?.lowercased().split(separator: " ").contains(relation[...]) == true
         }
@@ -48,10 +49,13 @@ extension TransportHeaders {
         seconds.isNaN ? nil : .seconds(min(max(seconds, 0), maxRetrySeconds))
     }
 
-    private static func date(_ text: String) -> Date? {
+    /// Making a formatter costs more than the rest of a small page.
+    private static let dateFormatter: DateFormatter = {
         let formatter = DateFormatter()
         formatter.locale = Locale(identifier: "en_US_POSIX")
         formatter.dateFormat = "EEE, dd MMM yyyy HH:mm:ss zzz"
-        return formatter.date(from: text)
-    }
+        return formatter
+    }()
+
+    private static func date(_ text: String) -> Date? { dateFormatter.date(from: text) }
 }

@@ -1,3 +1,4 @@
+import Foundation
 import MailboatCore
 
 /// The way from one device to the server. While a request or its reply is under way, the rest of the world moves on.
@@ -10,58 +11,78 @@ struct FaultyLink: SyncBackend, @unchecked Sendable {  // Used by the run's one 
     let device: Int
 
     private var stage: Stage { simulation.stage }
-    private var server: EmbeddedBackend { simulation.server }
+    private var ledger: Ledger { simulation.ledger }
+    private var backend: any SyncBackend { simulation.server.backend }
+    private var saboteur: Saboteur { simulation.saboteur }
 
     func push(_ batch: [OutgoingMutation]) async throws -> [PushOutcome] {
-        let ledger = simulation.ledger
-        let overwritten = try simulation.devices[device].read { try $0.overwrittenValues() }
-        for field in overwritten.flatMap(\.fields) {
+        let batch = try batch.map(saboteur.tampering)
+        for field in try simulation.devices[device].overwrittenValues().flatMap(\.fields) {
             ledger.seen[device, default: []].formUnion(Mark.all(in: field.theirs))
         }
         for request in batch { ledger.noteSending(request, from: device) }
-        let fault = try start("push \(batch.map(\.summary).joined(separator: "; "))")
+        if let outcomes = try saboteur.answering(batch) { return outcomes }
+        let fault = try start("push \(batch.map(\.summary).joined(separator: "; "))", rate: 1.5)
         if let fault, ![.refusal, .signIn, .throttled].contains(fault) {
             for mark in batch.flatMap({ Mark.all(in: $0.changes) }) { ledger[mark].wasInDoubt = true }
         }
         switch fault {
         case .lateRequest: simulation.lateRequests.append(batch)
-        // As a proxy would, without looking at the key.
+        // A proxy refuses without looking at the key.
         case .refusal: return batch.map { _ in .rejected("Forbidden.") }
         case .cutBatch where batch.count > 1:
             guard stage.chance(0.5) else { throw BackendError.tooLarge }
-            let done = try await server.push(Array(batch.prefix(stage.number(in: 1..<batch.count))))
+            let done = try await backend.push(Array(batch.prefix(stage.number(in: 1..<batch.count))))
             return Array(done.dropLast()) + [PushOutcome.failed(.noAnswer("Cut."))]
                 + batch.dropFirst(done.count).map { _ in .notAttempted }
         default: break
         }
-        return try await travel(fault) { try await server.push(batch) }
+        return try await travel(fault) { try await backend.push(batch) }
     }
 
     func pull(_ request: PullRequest) async throws -> PullPage {
         try simulation.disturb(request)
-        return try await travel(start("pull \(request.collection) \(request.cursor == nil ? "listing" : "changes")")) {
-            try await server.pull(request)
+        let kind = request.isFeed ? "feed" : request.cursor == nil ? "listing" : "changes"
+        return try await travel(
+            start("pull \(request.collection) \(kind)\(request.page == nil ? "" : ", further")", rate: 0.4)
+        ) {
+            try await saboteur.page(for: request) { try await backend.pull(request) }
         }
     }
 
     func read(_ request: ReadRequest) async throws -> [ServerRecord] {
-        try await travel(start("read \(request.collection) \(request.ids.map(\.summary))")) {
-            try await server.read(request)
+        try await travel(start("read \(request.collection) \(request.ids.map(\.summary))", rate: 0.5)) {
+            let records = try saboteur.showing(await backend.read(request))
+            if records.isEmpty { stage.log("    server: has none of \(request.ids.map(\.summary))") }
+            // After a create whose answer never came, no receipt says that a replica is behind.
+            for id in request.ids where records.isEmpty && ledger.isNewerThanReplica(id) {
+                ledger.forgiveDeletes(of: id, on: device) { $0.wasInDoubt || $0.device != device }
+            }
+            return records
+        }
+    }
+
+    /// The server calls a file by what is in it, which is its write's mark.
+    func upload(_ file: OutgoingFile) async throws -> UploadOutcome {
+        try await travel(start("upload \(file.contentType)", rate: 1)) {
+            guard simulation.server.embedded != nil else { return try await backend.upload(file) }
+            return .uploaded(.string(try String(contentsOf: file.url, encoding: .utf8)))
         }
     }
 
     func traits(of operation: PushOperation, in collection: String) -> PushTraits {
-        server.traits(of: operation, in: collection)
+        backend.traits(of: operation, in: collection)
     }
+    func canRead(_ collection: String) -> Bool { backend.canRead(collection) }
+    var maxBatchCount: Int { backend.maxBatchCount }
+    var maxConcurrentCalls: Int { backend.maxConcurrentCalls }
+    var writeConcurrency: Int { backend.writeConcurrency }
 
-    func canRead(_ collection: String) -> Bool { server.canRead(collection) }
-    var maxBatchCount: Int { server.maxBatchCount }
-
-    private func start(_ call: String) throws -> Fault? {
+    private func start(_ call: @autoclosure () -> String, rate: Double) throws -> Fault? {
         guard simulation.devices[device].isOnline else { throw BackendError.unreachable("Offline.") }
-        let isFaulty = stage.hasFaults && stage.chance(stage.scenario.faultRate * (call.hasPrefix("push") ? 1.5 : 0.5))
+        let isFaulty = stage.hasFaults && stage.chance(stage.scenario.faultRate * rate)
         let fault = isFaulty ? stage.pick(Fault.allCases + [.lostReply, .lostReply]) : nil
-        stage.log("  \(device): \(call)\(fault.map { " [\($0)]" } ?? "")")
+        stage.log("  \(device): \(call())\(fault.map { " [\($0)]" } ?? "")")
         try simulation.countRequest()
         return fault
     }

@@ -1,117 +1,111 @@
 import MailboatCore
+import MailboatHTTP
 
 /// The server, the rules and the mix of faults that one seed runs with.
-///
-/// There are two collections. Notes have a field for each way of merging, and refer to folders. Folders get their ids
-/// from the server, and refer to each other.
 struct Scenario: CustomStringConvertible {
     static let keyLifetime = Duration.seconds(3600)
+    static let pageSize = 3
 
-    let keys: PushTraits.Deduplication
+    /// An ordinary server behind `RESTBackend`, with the routes that an app would write for it.
+    struct REST {
+        var habits = OrdinaryServer.Habits()
+        let usesPreset: Bool
+        let putsWholeRecords: Bool
+        /// Whether it now and then turns a write down with `200 {"ok":false}`, or with no sign at all.
+        let saysNo: Bool
+        let dropsWrites: Bool
+        /// Whether a gateway answers a few requests with 404, once in the run.
+        let hasGateway: Bool
+    }
+
+    /// Nil for the embedded server, whose word can be taken.
+    private(set) var rest: REST?
+    private(set) var keys: PushTraits.Deduplication
     let versions: Bool
     let policy: CollectionSchema.Policy
     let naturalIDs: Bool
     let hasChangeFeed: Bool
     let pagesByOffset: Bool
     let canRead: Bool
-    let answersCarryRecords: Bool
+    private(set) var answersCarryRecords: Bool
     let batchCount: Int
+    let callCount: Int
+    let writeConcurrency: Int
     /// Whether a filtered device can tell by itself which notes are in its scope.
     let declaresFilter: Bool
+    let syncsDrafts: Bool
+    let hasFeed: Bool
     let restoresBackups: Bool
     /// If not, devices reboot. A date set back across a reboot hides time from any program.
     let clocksJump: Bool
     let faultRate: Double
 
     init(using random: inout SeededRandom) {
-        keys = random.chance(0.5) ? .never : random.chance(0.3) ? .within(Self.keyLifetime) : .always
+        keys = random.chance(0.5) ? .never : random.pick([.within(Self.keyLifetime), .always, .always])
         versions = random.chance(0.5)
-        policy = [.localWins, .serverWins, .latestWins, .ask, .ask].randomElement(using: &random) ?? .ask
+        policy = random.pick([.localWins, .serverWins, .latestWins, .ask, .ask])
         naturalIDs = random.chance(0.2)
-        hasChangeFeed = random.chance(0.7)
+        hasChangeFeed = random.chance(0.5)
         pagesByOffset = random.chance(0.5)
         canRead = random.chance(0.9)
         answersCarryRecords = !canRead || random.chance(0.7)
-        batchCount = [1, 3, 50].randomElement(using: &random) ?? 1
+        batchCount = random.pick([1, 3, 50])
+        callCount = random.pick([1, 6, 6])
+        writeConcurrency = random.pick([1, 4])
         declaresFilter = random.chance(0.7)
+        syncsDrafts = canRead && random.chance(0.15)
+        hasFeed = random.chance(0.15)
         restoresBackups = random.chance(0.25)
         clocksJump = random.chance(0.5)
-        faultRate = [0.05, 0.15, 0.35].randomElement(using: &random) ?? 0
+        faultRate = random.pick([0.05, 0.15, 0.35])
+        if random.chance(0.6) { drawHabits(using: &random) }
     }
+
+    var habits: OrdinaryServer.Habits { rest?.habits ?? OrdinaryServer.Habits() }
 
     var description: String {
         let flags = [
             ("keys", keys == .always), ("expiring keys", keys != .always && keys != .never), ("versions", versions),
-            ("natural ids", naturalIDs), ("change feed", hasChangeFeed), ("offsets", pagesByOffset),
-            ("no reads", !canRead), ("bare answers", !answersCarryRecords), ("declared filter", declaresFilter),
+            ("natural ids", naturalIDs), ("change feed", hasChangeFeed), ("offsets or page numbers", pagesByOffset),
+            ("no reads", !canRead),
+            ("bare answers", !answersCarryRecords), ("declared filter", declaresFilter), ("synced drafts", syncsDrafts),
+            ("feed", hasFeed),
         ]
-        return (flags.filter(\.1).map(\.0) + ["\(policy)", "batches of \(batchCount)"]).joined(separator: ", ")
+        let server = rest.map { "\($0)" } ?? "embedded, batches of \(batchCount), \(callCount) calls"
+        return (flags.filter(\.1).map(\.0) + ["\(policy)", "\(writeConcurrency) writes at once", server]).joined(
+            separator: ", ")
     }
 
-    func declarations(isFiltered: Bool) -> [Declaration] {
-        func field(_ path: String, rule: FieldSchema.Rule? = nil, references: String? = nil) -> FieldSchema {
-            var field = FieldSchema(path: path)
-            (field.rule, field.references) = (rule, references)
-            return field
-        }
-        var folders = CollectionSchema(name: "folders")
-        (folders.ids, folders.idKind, folders.policy, folders.latestField) = (.server, .integer, policy, "edited")
-        folders.fields = [field("folder", references: "folders")]
-        var notes = CollectionSchema(name: "notes")
-        (notes.ids, notes.policy, notes.latestField) = (naturalIDs ? .natural : .client, policy, "edited")
-        notes.extent = isFiltered ? .scopes : .mirror
-        notes.fields =
-            [
-                field("likes", rule: .counter), field("likers", rule: .set), field("body", rule: .text),
-                field("folder", references: "folders"),
-            ] + (declaresFilter ? [field("team")] : [])
-        return [Declaration(folders), Declaration(notes)]
+    func schemas(isFiltered: Bool) -> AppSchemas {
+        AppSchemas(policy: policy, naturalIDs: naturalIDs, declaresFilter: declaresFilter, isFiltered: isFiltered)
     }
 
-    func serverOptions(on stage: Stage) -> EmbeddedBackend.Options {
-        var options = EmbeddedBackend.Options()
-        (options.deduplicates, options.checksVersions, options.canRead) = (keys, versions, canRead)
-        (options.hasChangeFeed, options.pagesByOffset, options.maxBatchCount) = (
-            hasChangeFeed, pagesByOffset, batchCount
-        )
-        (options.acceptanceCarriesRecord, options.conflictCarriesRecord) = (answersCarryRecords, answersCarryRecords)
-        (options.clock, options.seed, options.syncsToDisk) = (StageClock(stage), 0, false)
-        options.validate = { _, record in
-            stage.hasFaults && Mark.all(in: record["title"]).contains { $0.number % 7 == 0 } ? "A bad title." : nil
-        }
-        options.actions = [
-            "like": { [answersCarryRecords] arguments, server in
-                try Self.edit(arguments, on: server, returnsRecord: answersCarryRecords) {
-                    Self.liking($0, by: arguments["mark"] ?? .null)
-                }
-            },
-            "pin": { [answersCarryRecords] arguments, server in
-                try Self.edit(arguments, on: server, returnsRecord: answersCarryRecords) { _ in
-                    ["pin": arguments["mark"] ?? .null]
-                }
-            },
-            "makeFolder": { arguments, server in
-                let folder: JSONObject = ["birth": arguments["mark"] ?? .null, "folder": arguments["folder"] ?? .null]
-                return .accepted([try server.insert(folder, in: "folders")])
-            },
-        ]
-        return options
-    }
-
-    /// A like raises a counter and joins a set in one write, so the two must always agree.
-    static func liking(_ note: JSONObject, by mark: JSONValue) -> JSONObject {
-        let likers = note["likers"]?.arrayValue ?? []
-        return [
-            "likes": .integer((note["likes"]?.integerValue ?? 0) + 1),
-            "likers": .array(likers.contains(mark) ? likers : likers + [mark]),
-        ]
-    }
-
-    private static func edit(
-        _ arguments: JSONObject, on server: EmbeddedTransaction, returnsRecord: Bool, _ edit: (JSONObject) -> JSONObject
-    ) throws -> PushOutcome {
-        guard let note = try server.record(in: "notes", id: arguments["note"] ?? .null) else { return .gone }
-        let saved = try server.put(note.merging(edit(note)), in: "notes")
-        return .accepted(returnsRecord ? [saved] : [])
+    private mutating func drawHabits(using random: inout SeededRandom) {
+        let usesPreset = canRead && !hasChangeFeed && !pagesByOffset && random.chance(0.6)
+        var rest = REST(
+            usesPreset: usesPreset, putsWholeRecords: !usesPreset && random.chance(0.35), saysNo: random.chance(0.2),
+            dropsWrites: random.chance(0.2), hasGateway: random.chance(0.3))
+        if keys != .never { keys = .always }
+        rest.habits.checksVersions = versions
+        rest.habits.deduplicates = keys != .never
+        rest.habits.reply = random.chance(0.3) ? .record : random.pick(OrdinaryServer.Habits.Reply.allCases)
+        rest.habits.ranksRows = random.chance(0.2)
+        rest.habits.pageSize = random.pick([Self.pageSize, 5, 50])
+        rest.habits.tagsPages = random.chance(0.5)
+        rest.habits.ignoresFilters = random.chance(0.15)
+        rest.habits.tidiesText = random.chance(0.2)
+        rest.habits.ignoredFields = random.chance(0.2) ? ["colour"] : []
+        rest.habits.addedFields = [Mark.unknownKey: "kept"]
+        rest.habits.missingMethods =
+            (!usesPreset && !syncsDrafts && random.chance(0.1) ? ["GET"] : []) + (random.chance(0.08) ? ["DELETE"] : [])
+        rest.habits.deletesSoftly = random.chance(0.1)
+        rest.habits.lag = random.chance(0.25) ? .seconds(random.pick([3, 20])) : .zero
+        // Where records cannot be read, a list that lacks a version or a key hides it from any client.
+        let hasReads = canRead && !rest.habits.missingMethods.contains("GET")
+        rest.habits.showsVersions = !usesPreset && (hasReads ? random.chance(0.4) : versions)
+        rest.habits.omitsNulls = hasReads && random.chance(0.4)
+        rest.habits.summarises = hasReads && random.chance(0.35) ? ["body", Mark.unknownKey] : []
+        answersCarryRecords = [.record, .short].contains(rest.habits.reply)
+        self.rest = rest
     }
 }

@@ -4,7 +4,7 @@ import MailboatCore
 /// A device whose store is open twice, as in two processes. Either writes, and either sends while the other does not.
 final class SimulatedDevice {
     struct Process {
-        let store: UntypedStore
+        let store: OfflineStore
         let executor: MortalExecutor
     }
 
@@ -13,7 +13,8 @@ final class SimulatedDevice {
     /// It keeps only the red team's notes.
     let isFiltered: Bool
     var isOnline = true
-    var isSyncing = false
+    /// The process that is running a pass, and may be about to die in it.
+    var sender: Int?
     /// The folders that its user has seen, by provisional id too.
     var folderBirths: [JSONValue: Mark] = [:]
     private(set) var processes: [Process] = []
@@ -31,11 +32,26 @@ final class SimulatedDevice {
         backup = StoreFolder(exactly: root.appendingPathComponent("\(number)-backup"))
     }
 
+    var hasFeed: Bool { number == 1 && stage.scenario.hasFeed }
+
+    /// The store of a process that is not about to die.
+    var store: OfflineStore {
+        guard let sender, processes[sender].executor.isDoomed else {
+            return processes[stage.number(in: 0..<processes.count)].store
+        }
+        return processes[1 - sender].store
+    }
+
+    var syncedDrafts: Drafts<DraftText> { store.drafts(DraftText.self, named: "drafts", synced: true) }
+
+    // MARK: Its life
+
     func open(backend: any SyncBackend) async throws {
-        processes = try (0..<2).map { _ in try launch(backend: backend) }
-        guard isFiltered else { return }
-        try await processes[0].store.subscribe(
-            ScopeName(collection: "notes", name: "team", parameters: ["team": "red"]), priority: 0)
+        processes = [try launch(backend: backend)]
+        if isFiltered { try await store.subscribe(SimulatedNote.redTeam) }
+        if hasFeed { try await store.subscribe(SimulatedFolder.newest) }
+        if stage.scenario.syncsDrafts { _ = try await syncedDrafts.all() }
+        processes.append(try launch(backend: backend))
     }
 
     /// Starts a process again. The one that died keeps nothing but what it committed.
@@ -54,49 +70,60 @@ final class SimulatedDevice {
 
     func restore() throws { try replace(folder, with: backup) }
 
-    func read<Value>(_ body: (UntypedTransaction) throws -> Value) throws -> Value { try processes[0].store.read(body) }
+    // MARK: What it shows
 
-    func write<Value>(_ body: (UntypedTransaction) throws -> Value) throws -> Value {
-        try processes[stage.number(in: 0..<processes.count)].store.write(body)
+    func notes() throws -> [SimulatedNote] { try processes[0].store.read { try $0.fetch(SimulatedNote.all) } }
+
+    func folders() throws -> [SimulatedFolder] {
+        let folders = try processes[0].store.read { try $0.fetch(SimulatedFolder.all) }
+        for folder in folders { folderBirths[folder.id.recordID] = Mark.all(inText: folder.birth).first }
+        return stage.planted == .nothingShowsTwice ? folders + folders : folders
     }
 
+    /// A collection's records as they are stored, with the keys that the app's types lack.
     func records(in collection: String) throws -> [JSONObject] {
         var records: [JSONObject] = []
-        try read { transaction in
-            try transaction.forEachRecord(Selection(collection: collection)) {
+        try read {
+            try $0.forEachRecord(Selection(collection: collection)) {
                 records.append(try JSONObject(parsing: Array($0)))
             }
         }
-        for record in records where collection == "folders" { folderBirths[record["id"] ?? .null] = record.birth }
         return records
     }
 
     func pendingWrites() throws -> [PendingWrite] {
-        var writes: [PendingWrite] = []
-        try read { try $0.forEachPendingWrite { writes.append($0) } }
-        return writes
+        let writes = try read { try $0.pendingWrites() }
+        return [.writesKeepTheirOrder, .referencesFollowCreates].contains(stage.planted) ? writes.reversed() : writes
     }
 
-    func issues() throws -> [SyncIssue] {
-        var issues: [SyncIssue] = []
-        try read { try $0.forEachIssue { issues.append($0) } }
-        return issues
+    func issues() throws -> [SyncIssue] { try read { try $0.issues() } }
+
+    func overwrittenValues() throws -> [OverwrittenValues] { try read { try $0.overwrittenValues() } }
+
+    private func read<Value>(_ body: (UntypedTransaction) throws -> Value) throws -> Value {
+        try processes[0].store.untyped.read(body)
     }
 
     private func launch(backend: any SyncBackend) throws -> Process {
-        var options = StoreOptions()
         let executor = MortalExecutor()
-        (options.clock, options.executor, options.durability) = (clock, executor, .off)
-        (options.startsScheduler, options.requestTimeout, options.pageSize) = (false, nil, 3)
+        var options = StoreOptions()
+        options.clock = clock
+        options.executor = executor
+        options.durability = .off
+        options.startsScheduler = false
+        options.requestTimeout = nil
+        options.pageSize = Scenario.pageSize
         options.random = RandomSource(SeededRandom(seed: stage.random.next()))
-        let store = try UntypedStore(
-            folder: folder, account: "simulated", declarations: stage.scenario.declarations(isFiltered: isFiltered),
-            backend: backend, options: options)
+        let store = try AppSchemas.$current.withValue(stage.scenario.schemas(isFiltered: isFiltered)) {
+            try OfflineStore(
+                folder: folder, account: "simulated", records: [SimulatedFolder.self, SimulatedNote.self],
+                backend: backend, options: options)
+        }
         return Process(store: store, executor: executor)
     }
 
     private func replace(_ destination: StoreFolder, with source: StoreFolder) throws {
-        if StoreFolder.exists(destination.url) { try FileManager.default.removeItem(at: destination.url) }
+        try StoreFolder.remove(destination.url)
         try FileManager.default.copyItem(at: source.url, to: destination.url)
     }
 }

@@ -21,13 +21,15 @@ package enum Simulator {
     }
 
     /// Throws only if the run's temporary folder cannot be removed.
-    package static func run(seed: UInt64) async throws -> Run {
+    package static func run(seed: UInt64, planting fault: SimulatorCheck? = nil) async throws -> Run {
         let folder = FileManager.default.temporaryDirectory.appendingPathComponent("mailboat-\(UUID().uuidString)")
-        let stage = Stage(seed: seed)
+        let stage = Stage(seed: seed, planted: fault)
         do {
-            try await Simulation(on: stage, in: folder).run()
+            try await AppSchemas.$current.withValue(stage.scenario.schemas(isFiltered: false)) {
+                try await Simulation(on: stage, in: folder).run()
+            }
         } catch {
-            stage.fail("The engine threw: \(error)")
+            stage.check(.engineDoesNotThrow, false, "The engine threw: \(error)")
         }
         if StoreFolder.exists(folder) { try FileManager.default.removeItem(at: folder) }
         return Run(seed: seed, scenario: stage.scenario.description, trace: stage.trace, violation: stage.violation)

@@ -10,26 +10,33 @@ final class Stage: @unchecked Sendable {
     var time = Duration.zero
     /// Off while the run settles, when the network and the server behave.
     var hasFaults = true
+    var isDeliveringLateRequest = false
+    /// The check for which a fault is planted. Only that check can then fail the run.
+    let planted: SimulatorCheck?
     private(set) var trace: [String] = []
     private(set) var violation: String?
 
-    init(seed: UInt64) {
+    init(seed: UInt64, planted: SimulatorCheck?) {
         random = SeededRandom(seed: seed)
         scenario = Scenario(using: &random)
+        self.planted = planted
     }
 
     func chance(_ probability: Double) -> Bool { random.chance(probability) }
     func pick<Value>(_ values: [Value]) -> Value? { values.randomElement(using: &random) }
     func number(in range: Range<Int>) -> Int { Int.random(in: range, using: &random) }
 
-    func log(_ step: String) { if violation == nil { trace.append(step) } }
-    func fail(_ reason: String) { violation = violation ?? reason }
+    func log(_ step: @autoclosure () -> String) { if violation == nil { trace.append(step()) } }
 
-    func check(_ holds: Bool, _ reason: @autoclosure () -> String) { if !holds { fail(reason()) } }
+    func check(_ check: SimulatorCheck, _ holds: Bool, _ reason: @autoclosure () -> String) {
+        if !holds, planted ?? check == check { violation = violation ?? reason() }
+    }
 }
 
 extension SeededRandom {
     mutating func chance(_ probability: Double) -> Bool { Double.random(in: 0..<1, using: &self) < probability }
+
+    mutating func pick<Value>(_ values: [Value]) -> Value { values[Int.random(in: values.indices, using: &self)] }
 }
 
 /// A clock whose date may be wrong, and whose uptime starts again at a reboot.

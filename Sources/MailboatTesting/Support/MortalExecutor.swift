@@ -14,6 +14,7 @@ package final class MortalExecutor: DatabaseExecutor {
         set { steps.withValue { $0 = newValue } }
     }
 
+    package var isDoomed: Bool { stepsLeft < Int(Int32.max) / 2 }
     package var isDead: Bool { stepsLeft < 0 }
 
     package func run<Value: Sendable>(writing: Bool, _ work: @escaping @Sendable () throws -> Value) async throws

@@ -48,7 +48,10 @@ struct ListingEnd {
     {
         let key = member.record.key
         guard let found else {
-            if try receiver.receiveAbsence(of: member, from: run.scope) == .held {
+            if try !run.scope.isWhole && isTooMuchAtStake(member.record) {
+                // The record may only have left the filter, so this one 404 is all there is against it.
+                try transaction.rereads.add(member.record, id: member.id)
+            } else if try receiver.receiveAbsence(of: member, from: run.scope) == .held {
                 run.held[key] = .some(nil)
             } else if try transaction.records(member.record.collection).row(key) == nil {
                 try transaction.rereads.remove(member.record)
@@ -79,6 +82,11 @@ struct ListingEnd {
         if run.rechecksKeptKeys { progress.list.recheckedAt = run.startedAt }
         run.scope.progress = progress
         try pages.save(&run)
+    }
+
+    private func isTooMuchAtStake(_ record: RecordAddress) throws -> Bool {
+        guard try sources.caveats(in: record.collection)?.mayMissRecords == true else { return false }
+        return try !transaction.writes.changing(record).isEmpty || !transaction.receipts.receipts(for: record).isEmpty
     }
 
     /// A listing that lacks a deleted record shows the delete. A read could find a record that is only marked deleted.

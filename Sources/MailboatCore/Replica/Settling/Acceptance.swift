@@ -76,7 +76,7 @@ struct Acceptance {
 
         let home = effect.returned?.reference ?? RecordReference(record, id: effect.first.id)
         let isUnchangedSinceRead = try transaction.wholeCopies.isWhole(record, at: write.frozen?.version)
-        var receipt = try receipt(for: effect, at: home)
+        var receipt = try isAction ? receipt(forActionOn: effect, stored: stored) : receipt(for: effect, at: home)
         let copy = try newCopy(after: effect, expected: expected, receipt: receipt)
         if effect.returned != nil {
             let echoed = try echo(of: effect, expected: expected, actual: copy)
@@ -120,7 +120,19 @@ struct Acceptance {
         if proof == .replay { try transaction.undelivered.rereadRecords(of: write.body) }
     }
 
-    /// Nil where the server's word is taken. An action has nothing to be checked against.
+    /// An action has nothing to be checked against, but a lagging replica must not undo the record that it returned.
+    private func receipt(forActionOn effect: Effect, stored: ServerCopy?) throws -> Receipt? {
+        guard uncheckedAnswer != nil, let returned = effect.returned else { return nil }
+        let keys = effect.first.kind == .create ? [] : effect.changes.flatMap(\.fields.keys)
+        return Receipt(
+            id: write.id, standing: .proved,
+            change: Change(kind: effect.first.kind, collection: effect.first.collection, id: returned.id),
+            madeAt: write.body.madeAt, before: try stored?.fields.keeping(keys) ?? [:],
+            after: try returned.copy.fields.keeping(keys),
+            answeredAt: Timestamp(transaction.options.clock))
+    }
+
+    /// Nil where the server's word is taken.
     private func receipt(for effect: Effect, at home: RecordReference) throws -> Receipt? {
         guard let uncheckedAnswer, var change = write.body.change, let frozen = write.frozen else { return nil }
         let collection = home.record.collection
@@ -148,7 +160,9 @@ struct Acceptance {
         var fields = try expected.merging(returned.copy.fields)
         // Some servers answer with the record as it was before, so the sighting decides such a leaf.
         for path in receipt?.echoedPaths ?? [] { fields.set(expected.value(at: path), at: path) }
-        return ServerCopy(json: fields.bytes, version: returned.copy.version)
+        // An action runs on whatever the server has, so its version vouches for no key that the reply lacks.
+        let isVouchedFor = !isAction || fields.count == returned.keys.count
+        return ServerCopy(json: fields.bytes, version: isVouchedFor ? returned.copy.version : nil)
     }
 
     /// The record with only what is surely the write's own doing, and not another device's.

@@ -30,7 +30,13 @@ struct FileStaging {
         return OfflineFile(key: file.key, contentType: contentType)
     }
 
-    func removeUnneeded() async throws {
+    /// A failure is only reported, since the next pass tries again.
+    func removeUnneeded() async {
+        guard !Task.isCancelled else { return }
+        do { try await removeBytes() } catch { database.report(error) }
+    }
+
+    private func removeBytes() async throws {
         guard try await database.read({ try !$0.files.unneeded().isEmpty }) else { return }
         try await database.write { [folder = database.folder] transaction in
             for var file in try transaction.files.unneeded() {

@@ -10,6 +10,8 @@ struct ListingBoard: Sendable {
         }
 
         var state = State.running
+        /// The last request that was made before it began.
+        var previousRequest = 0
         /// The records whose writes have had a reply since it began. It is no evidence about those.
         var written: Set<RecordKey> = []
         /// What it said of records that were held: their rows, or nil for an absence.
@@ -35,6 +37,11 @@ struct ListingBoard: Sendable {
     private var pulls: [Int64: [Int64: Pull]] = [:]
     private var awaited: [Int64: Set<Int64>] = [:]
 
+    /// The records that a read did not give, each with the last request that had been made by then.
+    private var firstMisses: [RecordAddress: Int] = [:]
+    /// The collections in which a listed record could not be read, before that listing or after it.
+    var unreadable: Set<Int64> = []
+
     func isAwaited(_ collection: StoredCollection) -> Bool { awaited[collection.id]?.isEmpty == false }
 
     func isAwaited(scope: Int64, of collection: StoredCollection) -> Bool {
@@ -55,7 +62,23 @@ struct ListingBoard: Sendable {
         return !pull.written.contains(record.key)
     }
 
-    mutating func begin(_ scope: Scope) { pulls[scope.collection.id, default: [:]][scope.id] = Pull() }
+    mutating func begin(_ scope: Scope, after request: Int) {
+        pulls[scope.collection.id, default: [:]][scope.id] = Pull(previousRequest: request)
+    }
+
+    mutating func noteMiss(of record: RecordAddress, after request: Int) {
+        firstMisses[record] = firstMisses[record] ?? request
+    }
+
+    /// Whether a record was also missed before these pulls began, so that one fault of a gateway cannot explain both.
+    func wasMissed(_ record: RecordAddress, before pulls: [Pull]) -> Bool {
+        firstMisses[record].map { miss in pulls.allSatisfy { $0.previousRequest >= miss } } ?? false
+    }
+
+    mutating func wish(for scope: Scope, needsListing: Bool) {
+        awaited[scope.collection.id, default: []].insert(scope.id)
+        wishes.append(Wish(scope: scope, needsListing: needsListing))
+    }
 
     mutating func end(
         scope: Int64, of collection: StoredCollection, as state: Pull.State, held: [RecordKey: IncomingRecord?]
@@ -66,6 +89,7 @@ struct ListingBoard: Sendable {
     }
 
     mutating func noteWritten(_ record: RecordAddress) {
+        firstMisses[record] = nil
         for scope in pulls[record.collection.id].map({ Array($0.keys) }) ?? [] {
             pulls[record.collection.id]?[scope]?.written.insert(record.key)
         }
@@ -90,8 +114,7 @@ struct ListingBoard: Sendable {
             case .running:
                 awaited[record.collection.id, default: []].insert(scope.id)
             case .ended, nil:
-                awaited[record.collection.id, default: []].insert(scope.id)
-                wishes.append(Wish(scope: scope, needsListing: needsListing))
+                wish(for: scope, needsListing: needsListing)
             }
         }
         return found.count == scopes.count ? .pulls(found) : .pending

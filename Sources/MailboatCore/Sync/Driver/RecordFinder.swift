@@ -48,6 +48,7 @@ struct RecordFinder {
         of record: RecordAddress, by request: OpenRequest, receiver: RecordReceiver, in state: inout PassState
     ) throws -> Finding {
         guard try sources.caveats(in: record.collection)?.mayMissRecords == true else { return .absent }
+        state.listings.noteMiss(of: record, after: state.lastRequestID)
         var scopes = try sources.mirrors(holding: record)
         // A list that cannot hold the record still shows that it is the server which answers.
         if scopes.isEmpty { scopes = Array(try sources.scopes(of: record.collection).filter { !$0.isFeed }.prefix(1)) }
@@ -55,7 +56,8 @@ struct RecordFinder {
             switch state.listings.evidence(
                 about: record, from: scopes, needsListing: true, at: receiver.askedAt, before: request.id)
             {
-            case .pulls(let pulls): return try finding(for: record, in: pulls, of: scopes)
+            case .pulls(let pulls):
+                return try believe(finding(for: record, in: pulls, of: scopes), about: record, pulls, scopes, &state)
             case .pending: return searching(&state)
             case .failed(let error) where scopes.contains { $0.progress.loadedAt != nil }: return Self.failure(error)
             case .failed: break
@@ -104,6 +106,22 @@ struct RecordFinder {
         guard let row = try transaction.records(record.collection).row(record.key)?.rowID else { return .absent }
         return try scopes.contains { try transaction.members.stamp(of: row, in: $0) == $0.progress.listing }
             ? .listed : .absent
+    }
+
+    /// A listing from before the first 404 may serve, but only where the 404 adds little to what that listing shows.
+    private func believe(
+        _ finding: Finding, about record: RecordAddress, _ pulls: [ListingBoard.Pull], _ scopes: [Scope],
+        _ state: inout PassState
+    ) -> Finding {
+        let wasMissedTwice = state.listings.wasMissed(record, before: pulls)
+        if case .absent = finding {
+            if wasMissedTwice || scopes.contains(where: \.isWhole) { return finding }
+        } else {
+            if wasMissedTwice { state.listings.unreadable.insert(record.collection.id) }
+            if state.listings.unreadable.contains(record.collection.id) { return finding }
+        }
+        for scope in scopes { state.listings.wish(for: scope, needsListing: true) }
+        return searching(&state)
     }
 
     private func searching(_ state: inout PassState) -> Finding {

@@ -18,6 +18,11 @@ package struct SyncRequest: Sendable {
     let id: Int
     let call: Call
 
+    /// The writes that it sends, if it is a push.
+    package var batch: [OutgoingMutation] {
+        if case .push(let batch) = call { batch } else { [] }
+    }
+
     /// Makes the call under the store's time limit. It touches neither the driver nor the file, so calls can overlap.
     func send(to backend: any SyncBackend, options: StoreOptions) async -> SyncReply {
         do {

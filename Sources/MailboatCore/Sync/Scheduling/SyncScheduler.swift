@@ -146,7 +146,7 @@ final class SyncScheduler: Sendable {
                 let automatic = options.syncsAutomatically ? state.timetable.nextPass : nil
                 return (state.isAsked ? .zero : automatic, state.hasReleasedFiles)
             }
-            if hasReleasedFiles { await removeUnneededFiles() }
+            if hasReleasedFiles { await FileStaging(database: database).removeUnneeded() }
             guard let due, due <= options.clock.uptime else {
                 backgroundTime = nil
                 await waker.wait(until: due, on: options.clock)
@@ -196,7 +196,6 @@ final class SyncScheduler: Sendable {
         switch lock {
         case .success(let lock):
             outcome = await runWhileThereIsTime(pass)
-            await removeUnneededFiles()
             lock?.release()
         case .failure(let error):
             outcome = pass.outcome(failingWith: MailboatError(wrapping: error))
@@ -266,8 +265,4 @@ final class SyncScheduler: Sendable {
         pass.endErrands(after: outcome)
     }
 
-    private func removeUnneededFiles() async {
-        guard !Task.isCancelled else { return }
-        do { try await FileStaging(database: database).removeUnneeded() } catch { database.hub.report(error) }
-    }
 }

@@ -66,7 +66,7 @@ struct PullAgenda: Sendable {
     ) throws {
         guard let index = pulls.firstIndex(where: { $0.scopeID == scope && $0.openRequests > 0 }) else { return }
         if case .confirm(let members, _) = request.purpose {
-            try pulls[index].handleConfirmation(of: members, reply, receiver: receiver)
+            try pulls[index].handleConfirmation(of: members, reply, receiver: receiver, in: &state)
         } else {
             try pulls[index].handlePage(reply, receiver: receiver, in: &state)
         }

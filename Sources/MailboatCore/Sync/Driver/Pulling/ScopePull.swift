@@ -112,14 +112,17 @@ struct ScopePull: Sendable {
         }
     }
 
-    mutating func handleConfirmation(of members: [RecordReference], _ reply: SyncReply, receiver: RecordReceiver) throws
-    {
+    mutating func handleConfirmation(
+        of members: [RecordReference], _ reply: SyncReply, receiver: RecordReceiver, in state: inout PassState
+    ) throws {
         openRequests -= 1
         if let error = reply.failure { ending = ending ?? .failed(error) }
         guard ending == nil, var run = run.take() else { return }
         let listingEnd = ListingEnd(sources: receiver.sources)
         for member in members {
-            try listingEnd.confirm(member, found: reply.records[member.record.key], in: &run, receiver: receiver)
+            let found = reply.records[member.record.key]
+            if found == nil { state.listings.noteMiss(of: member.record, after: state.lastRequestID) }
+            try listingEnd.confirm(member, found: found, in: &run, receiver: receiver)
         }
         self.run = run
     }
@@ -148,7 +151,7 @@ struct ScopePull: Sendable {
             }
             start = (Timestamp(transaction.options.clock), try transaction.subscriptions.watchedValue(of: scope))
         }
-        state.listings.begin(scope)
+        state.listings.begin(scope, after: state.lastRequestID)
         if case .older(let gap) = goal { return beginOlderPage(of: scope, gap: gap) }
         state.outcome.touchedScopes.remove(scopeID)
         if scope.isFeed {

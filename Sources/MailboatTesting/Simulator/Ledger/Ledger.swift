@@ -1,0 +1,299 @@
+import MailboatCore
+
+/// Every write that a user made, and what the server did with it. It is kept apart from the engine, and believes none of
+/// the engine's word about delivery.
+///
+/// Each write puts a ``Mark`` of its own in a record. In the end every mark must have landed on the server, have been
+/// given up by its user, or be listed on its device. The only others that are forgiven are those which the guarantees name
+/// as limits, and the ledger works those out from what the server did.
+final class Ledger: @unchecked Sendable {  // Used by the run's one task.
+    struct Entry {
+        let device: Int
+        /// When it first took effect on the server.
+        var landedAt: Duration?
+        /// How many more times it may. Restoring a record, or keeping both texts, puts old values back on purpose.
+        var landingsLeft = 1
+        var isRepeatedOnPurpose = false
+        /// The user replaced it, gave it up, or went back to a backup from before it.
+        var isGivenUp = false
+        /// The server dropped it without a sign, and another change hid that.
+        var isMasked = false
+        /// A request with it had no definite answer.
+        var wasInDoubt = false
+        /// It was unsent in a backup that was restored, so its key is lost.
+        var wasRestored = false
+    }
+
+    /// A delete, or a reference: a write that has no mark of its own, and is known by the record that it is about.
+    struct Intent: Hashable {
+        let device: Int
+        let birth: Mark
+        /// For going back to a backup.
+        let madeAfter: Int
+    }
+
+    /// A write that the server answered with a success and did not store, and that its device has not listed yet.
+    private struct Drop {
+        let device: Int
+        let request: OutgoingMutation
+        /// The fields that were dropped.
+        let fields: JSONObject
+    }
+
+    /// Fields that hold one write's value. A set or a text is sent whole, with the marks of other writes in it.
+    private static let plainFields = ["birth", "title", "colour", "photo"]
+
+    let stage: Stage
+    var deletes: [Intent] = []
+    var references: [Intent] = []
+    /// What each device's user has seen or been told of, and so may overwrite.
+    var seen: [Int: Set<Mark>] = [:]
+    private(set) var entries: [Entry] = []
+    private(set) var folderBirths: [JSONValue: Mark] = [:]
+    /// Every mark that each record has held on the server.
+    private(set) var history: [JSONValue: Set<Mark>] = [:]
+    /// The births of the records that have been deleted there.
+    private(set) var deleted = Set<Mark>()
+    /// Each key's request, and the device that sent it.
+    private var requests: [String: (device: Int, request: OutgoingMutation)] = [:]
+    /// The creates that each record has had on the server.
+    private var births: [JSONValue: Set<Mark>] = [:]
+    /// Each record's states on the server, with their times.
+    private var states: [JSONValue: [(time: Duration, record: JSONObject?)]] = [:]
+    private var referenced = Set<Mark>()
+    /// Records whose create was repeated where the server's kind allows that.
+    private var resurrected = Set<JSONValue>()
+    private var drops: [Drop] = []
+
+    init(_ stage: Stage) { self.stage = stage }
+
+    // MARK: What users do
+
+    subscript(mark: Mark) -> Entry {
+        get { entries[mark.number] }
+        set { entries[mark.number] = newValue }
+    }
+
+    func newMark(on device: Int) -> Mark {
+        entries.append(Entry(device: device))
+        return Mark(number: entries.count - 1)
+    }
+
+    func intent(about birth: Mark, on device: Int) -> Intent {
+        let intent = Intent(device: device, birth: birth, madeAfter: entries.count)
+        // It uses up a number, so that intents and marks have one order.
+        self[newMark(on: device)].isGivenUp = true
+        return intent
+    }
+
+    /// The user knowingly writes over these values, or drops them.
+    func giveUp(_ marks: Set<Mark>, on device: Int) {
+        seen[device, default: []].formUnion(marks)
+        for mark in marks where self[mark].device == device { self[mark].isGivenUp = true }
+    }
+
+    func allowAgain(_ marks: Set<Mark>) {
+        for mark in marks {
+            self[mark].landingsLeft += 1
+            self[mark].isRepeatedOnPurpose = true
+        }
+    }
+
+    /// A device goes back to a backup that was taken before the entry `count`, and held the marks `unsent`.
+    func restore(_ device: Int, toBefore count: Int, unsent: Set<Mark>) {
+        for index in count..<entries.count where entries[index].device == device { entries[index].isGivenUp = true }
+        deletes.removeAll { $0.device == device && $0.madeAfter >= count }
+        references.removeAll { $0.device == device && $0.madeAfter >= count }
+        for mark in unsent {
+            self[mark].wasRestored = true
+            self[mark].wasInDoubt = true
+        }
+    }
+
+    /// Fails unless each write was delivered, given up by its user, or is among the `listed` of its device.
+    func checkEveryWriteIsAccountedFor(listed: [Listed]) {
+        for (number, entry) in entries.enumerated() where entry.landedAt == nil && !entry.isGivenUp && !entry.isMasked {
+            let mark = Mark(number: number)
+            stage.check(
+                .writesAreAccountedFor, listed[entry.device].marks.contains(mark),
+                "The write \(mark) of device \(entry.device) was lost.")
+        }
+        for delete in deletes where self[delete.birth].landedAt != nil && !deleted.contains(delete.birth) {
+            stage.check(
+                .deletesAreAccountedFor, listed[delete.device].deletes[delete.birth] != nil,
+                "Device \(delete.device)'s delete of \(delete.birth) was lost.")
+        }
+        for reference in references where !referenced.contains(reference.birth) {
+            stage.check(
+                .referencesAreAccountedFor, listed[reference.device].references[reference.birth] != nil,
+                "Device \(reference.device)'s reference to \(reference.birth) was lost.")
+        }
+    }
+
+    // MARK: What reaches the server
+
+    func request(withKey key: String) -> OutgoingMutation? { requests[key]?.request }
+
+    func noteSending(_ request: OutgoingMutation, from device: Int) {
+        let earlier = requests.updateValue((device, request), forKey: request.key)?.request
+        stage.check(.oneRequestForEachKey, earlier ?? request == request, "A key was used for two different requests.")
+        for id in [request.id, request.changes["folder"] ?? .null] {
+            stage.check(
+                .noProvisionalIDIsSent, id.integerValue ?? 0 >= 0, "The provisional id \(id) left device \(device).")
+        }
+        let photo = request.changes["photo"]?.stringValue ?? ""
+        stage.check(.noStagedFileIsSent, !photo.contains(":"), "Device \(device) sent its own name for a file.")
+    }
+
+    /// `key` is nil for a write that the simulation made itself.
+    func noteApplied(_ change: AppliedWrite.Change, key: String?) {
+        states[change.id, default: []].append((stage.time, change.after))
+        births[change.id, default: []].formUnion(Mark.all(in: change.after?["birth"]))
+        let after = Mark.all(in: change.after)
+        history[change.id, default: []].formUnion(after)
+        for mark in after { self[mark].landedAt = self[mark].landedAt ?? stage.time }
+        guard let key, let (device, request) = requests[key] else { return }
+        stage.log("    server: applied \(request.summary)")
+        checkOnce(request, change)
+        checkWhatSurvives(request, change, from: device)
+        if change.collection == "folders", let birth = change.after?.birth { folderBirths[change.id] = birth }
+        if change.after == nil { deleted.formUnion(births[change.id] ?? []) }
+        if let folder = change.after?["folder"].flatMap({ folderBirths[$0] }) { referenced.insert(folder) }
+
+        // A device's own edits wait for the sighting, so only others' can hide a drop from it.
+        for drop in drops
+        where drop.request.id == change.id
+            && (drop.device != device || stage.isDeliveringLateRequest || stage.scenario.restoresBackups)
+        {
+            mask(drop) {
+                change.after == nil || change.before == nil || !(change.before?[$0]).isSameValue(as: change.after?[$0])
+            }
+        }
+        let ignored = request.changes.filtered { key, _ in stage.scenario.habits.ignoredFields.contains(key) }
+        if !ignored.isEmpty { note(Drop(device: device, request: request, fields: ignored)) }
+    }
+
+    /// The server answered a write with a success, and stored nothing of it.
+    func noteDropped(_ key: String) {
+        guard let (device, request) = requests[key] else { return }
+        stage.log("    server: dropped \(request.summary)")
+        note(Drop(device: device, request: request, fields: request.changes))
+    }
+
+    /// A drop that has become an issue can no longer be hidden.
+    func noteIssues(_ issues: [ListedWrite], on device: Int) {
+        drops.removeAll { drop in
+            drop.device == device && !stage.scenario.restoresBackups
+                && issues.contains {
+                    $0.recordID == drop.request.id && $0.fields == drop.fields && $0.operation == drop.request.operation
+                        && !drop.fields.isEmpty
+                }
+        }
+    }
+
+    /// Whether the server has a record that a lagging replica does not have yet.
+    func isNewerThanReplica(_ id: JSONValue) -> Bool {
+        let past = recentStates(of: id)
+        return past.last.flatMap(\.self) != nil && past.contains { $0 == nil }
+    }
+
+    /// Forgives the deletes of a record, which its device cannot tell from one that is gone.
+    func forgiveDeletes(of id: JSONValue, on device: Int, if isForgiven: (Entry) -> Bool = { _ in true }) {
+        deletes.removeAll {
+            $0.device == device && births[id]?.contains($0.birth) == true && isForgiven(self[$0.birth])
+        }
+    }
+
+    private func note(_ drop: Drop) {
+        drops.append(drop)
+        // The sighting may show a third value that was there all along, or a still older one from a replica.
+        let request = drop.request
+        for state in recentStates(of: request.id) where request.operation == .update {
+            mask(drop) { state == nil || !(state?[$0]).isSameValue(as: request.server?[$0]) }
+        }
+        if request.operation == .create, drop.fields == request.changes,
+            recentStates(of: request.id).contains(where: { $0 != nil })
+        {
+            mask(drop) { _ in true }
+        }
+        if request.operation == .delete, isNewerThanReplica(request.id) {
+            forgiveDeletes(of: request.id, on: drop.device)
+        }
+    }
+
+    /// The states that a read might show now, the current one last.
+    private func recentStates(of id: JSONValue) -> [JSONObject?] {
+        let all = states[id] ?? []
+        let first = all.lastIndex { $0.time + stage.scenario.habits.lag <= stage.time }
+        return (first == nil ? [nil] : []) + all.dropFirst(first ?? 0).map(\.record)
+    }
+
+    private func mask(_ drop: Drop, where isHidden: (String) -> Bool) {
+        for (key, value) in drop.fields where isHidden(key) {
+            for mark in Mark.all(in: value) where self[mark].device == drop.device { self[mark].isMasked = true }
+            if key == "folder" { references.removeAll { $0.device == drop.device && $0.birth == folderBirths[value] } }
+        }
+    }
+
+    private func checkWhatSurvives(_ request: OutgoingMutation, _ change: AppliedWrite.Change, from device: Int) {
+        let scenario = stage.scenario
+        if scenario.versions || scenario.keys != .never {
+            stage.check(
+                .serversCounterIsExact, change.after?.hasExactLikes != false,
+                "The server's counter is wrong: \(change.after ?? [:])")
+        }
+        if scenario.versions, request.operation != .action {
+            // Whoever deletes a record that they know only by its summary has chosen not to look at the rest.
+            let known = change.before?.filtered { key, _ in
+                change.after != nil || !scenario.habits.summarises.contains(key)
+            }
+            let unseen = Mark.all(in: known).subtracting(Mark.all(in: change.after)).subtracting(seen[device] ?? [])
+            stage.check(
+                .nothingIsOverwrittenUnseen, unseen.isEmpty,
+                "Device \(device) overwrote \(unseen.sorted()) without having seen it.")
+        }
+        guard let before = change.before, let after = change.after else { return }
+        let items = (after["items"]?.arrayValue ?? []).filter { $0[Mark.unknownKey] == nil }.map { $0["id"] }
+        let hasStrippedItem = (before["items"]?.arrayValue ?? []).contains {
+            $0[Mark.unknownKey] != nil && items.contains($0["id"])
+        }
+        let hasErasedKey = [Mark.unknownKey, "body"].contains {
+            before[$0]?.isNull == false && after[$0]?.isNull != false
+        }
+        stage.check(
+            .unknownFieldsSurvive, !hasStrippedItem && !hasErasedKey,
+            "Device \(device) erased a field that it never changed: \(after)")
+    }
+
+    private func checkOnce(_ request: OutgoingMutation, _ change: AppliedWrite.Change) {
+        let isAction = request.operation == .action
+        let isOwnCreate = request.operation == .create && !request.id.isNull
+        let landed = Self.plainFields.filter { request.changes[$0] != nil }.flatMap {
+            Mark.all(in: change.after?[$0]).subtracting(Mark.all(in: change.before?[$0]))
+        }
+        for mark in (isAction ? Mark.all(in: request.changes) : Set(landed)).sorted() {
+            guard self[mark].landingsLeft == 0 else {
+                self[mark].landingsLeft -= 1
+                continue
+            }
+            let mayRepeat =
+                isAction
+                ? request.collection == PinNote.name : isOwnCreate || (!stage.scenario.versions && !request.id.isNull)
+            if isOwnCreate, !keysCover(mark) { resurrected.insert(change.id) }
+            let isAllowed =
+                (mayRepeat && !keysCover(mark)) || (self[mark].wasRestored && resurrected.contains(change.id))
+            stage.check(.nothingIsAppliedTwice, isAllowed, "The write \(mark) was applied twice.")
+        }
+    }
+
+    /// A key that has expired, or was lost with a restore, leaves a write with the guarantees of a server without keys.
+    private func keysCover(_ mark: Mark) -> Bool {
+        let age = stage.time - (self[mark].landedAt ?? stage.time)
+        return !self[mark].wasRestored && age < stage.scenario.keys.window
+    }
+}
+
+extension JSONValue? {
+    /// Whether two values are equal, where absent and null are.
+    func isSameValue(as other: JSONValue?) -> Bool { self ?? .null == other ?? .null }
+}

@@ -1,0 +1,40 @@
+/// What the simulator checks. A run can be given one to plant a fault for, which shows that the check can fail.
+///
+/// The faults are planted around the engine: in the link, in the user's hands, or in what the device shows.
+package enum SimulatorCheck: CaseIterable, Sendable {
+    // What leaves a device.
+    case oneRequestForEachKey
+    case noProvisionalIDIsSent
+    case noStagedFileIsSent
+    case onlyLikeWritesOverlap
+    case requestsEnd
+
+    // What happens on the server.
+    case serversCounterIsExact
+    case nothingIsOverwrittenUnseen
+    case nothingIsAppliedTwice
+    case unknownFieldsSurvive
+
+    // What a device shows along the way.
+    case remediesDropNothingElse
+    case writesKeepTheirOrder
+    case referencesFollowCreates
+    case deletesShowAtOnce
+    case ownRecordsStay
+    case shownCounterIsExact
+    case nothingShowsTwice
+    case noCreateIsGone
+    case onlyDoubtIsUnknown
+    case takenWritesAreNoIssue
+    case filesStayWhileNeeded
+    case draftsStay
+
+    // What holds in the end.
+    case writesAreAccountedFor
+    case deletesAreAccountedFor
+    case referencesAreAccountedFor
+    case writesSettle
+    case devicesAgree
+    case feedIsInOrder
+    case engineDoesNotThrow
+}
