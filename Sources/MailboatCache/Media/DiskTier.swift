@@ -56,7 +56,8 @@ final class DiskTier: Sendable {
         var entry = MediaEntry(file: database.storeOptions.random.key(), bytes: 0, used: database.stamp())
         if !isSecond, let size, let validator, try table.canHold(size) {
             try makeRoom(bytes: size, files: 0, table)
-            (entry.bytes, entry.etag) = (size, validator)
+            entry.bytes = size
+            entry.etag = validator
         }
         try table.insert(entry, key: isSecond ? nil : key, complete: false)
         active.withValue { _ = $0.insert(entry.file) }

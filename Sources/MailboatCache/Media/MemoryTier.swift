@@ -60,7 +60,8 @@ final class MemoryTier: Sendable {
         }
 
         private mutating func unlink(_ place: Int) {
-            let (previous, next) = (nodes[place].previous, nodes[place].next)
+            let previous = nodes[place].previous
+            let next = nodes[place].next
             nodes[previous].next = next
             nodes[next].previous = previous
         }
@@ -70,7 +71,10 @@ final class MemoryTier: Sendable {
     private let maxCount: Int
     private let state = Locked((ring: Ring(), removals: 0))
 
-    init(_ options: MediaOptions) { (maxBytes, maxCount) = (options.maxMemoryBytes, options.maxMemoryCount) }
+    init(_ options: MediaOptions) {
+        maxBytes = options.maxMemoryBytes
+        maxCount = options.maxMemoryCount
+    }
 
     var use: (bytes: Int, count: Int) { state.withValue { ($0.ring.bytes, $0.ring.count) } }
 

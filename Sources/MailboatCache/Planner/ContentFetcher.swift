@@ -115,7 +115,8 @@ public final class ContentFetcher: Sendable {
 
     private func count(done: Int, more: Int) {
         state.withValue { state in
-            (state.done, state.total) = (state.done + done, state.total + more)
+            state.done += done
+            state.total += more
             job?.onFile(state.done, state.total)
         }
     }

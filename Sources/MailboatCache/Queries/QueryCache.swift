@@ -34,7 +34,8 @@ public final class QueryCache: Sendable {
     /// Offline with nothing cached, it waits for the network, unless the mode is ``QueryMode/always``. Cancelling stops
     /// only the waiting.
     public func value<Value>(of query: RemoteQuery<Value>) async throws -> Value {
-        let (call, before) = (QueryCall(query), fetcher.progress(of: query.key))
+        let call = QueryCall(query)
+        let before = fetcher.progress(of: query.key)
         let snapshot = try await entries.read(query.key)
         if let value = snapshot.view(Value.self).value {
             guard call.isStale(snapshot, now: database.now), !snapshot.isProvisional else { return value }

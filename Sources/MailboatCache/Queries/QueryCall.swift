@@ -15,7 +15,9 @@ struct QueryCall: Sendable {
     let load: @Sendable (QuerySnapshot) async throws -> Fetched
 
     init<Value>(_ query: RemoteQuery<Value>, extends: Bool = false) {
-        (key, staleAfter, retries) = (query.key, query.staleAfter, query.retries)
+        key = query.key
+        staleAfter = query.staleAfter
+        retries = query.retries
         pausesOffline = query.mode != .always
         self.extends = extends
         isHit = { $0.stored(Value.self) != nil }

@@ -103,7 +103,8 @@ final class QueryEntries: Sendable {
             guard count > limits.maxCount || bytes > limits.maxBytes || row.int64(1) < cutoff else { return false }
             guard held[row.string(0)] == nil, !row.bool(3) else { return true }
             doomed.append(row.string(0))
-            (count, bytes) = (count - 1, bytes - row.int64(2))
+            count -= 1
+            bytes -= row.int64(2)
             return true
         }
         for key in doomed { try remove(key, transaction) }

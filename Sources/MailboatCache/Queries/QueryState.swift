@@ -23,6 +23,9 @@ public struct QueryState<Value: Sendable>: Sendable {
     public var isLoading: Bool { data == nil && fetchStatus == .fetching }
     /// Whether a fetch waits for the network.
     public var isPaused: Bool { fetchStatus == .paused }
+
+    /// The state of a query that has no cache to be read from.
+    package static func failed(_ error: any Error) -> QueryState { QueryState(error: error) }
 }
 
 /// What a query has.

@@ -22,7 +22,8 @@ public struct QueryUpdates<Value: Codable & Sendable>: AsyncSequence, Sendable {
 
         /// The next state.
         public mutating func next() async -> QueryState<Value>? {
-            let (cache, call) = (presenter.cache, QueryCall(presenter.query))
+            let cache = presenter.cache
+            let call = QueryCall(presenter.query)
             var isFirst = observer == nil
             let observer = observer ?? Observer(call, in: cache)
             self.observer = observer

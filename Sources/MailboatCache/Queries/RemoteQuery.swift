@@ -23,7 +23,10 @@ public struct RemoteQuery<Value: Codable & Sendable>: Sendable {
         _ key: QueryKey, staleAfter: Duration = .zero, mode: QueryMode = .offlineFirst, retries: Int = 3,
         fetch: @escaping @Sendable () async throws -> Value
     ) {
-        (self.key, self.staleAfter, self.mode, self.retries) = (key, staleAfter, mode, retries)
+        self.key = key
+        self.staleAfter = staleAfter
+        self.mode = mode
+        self.retries = retries
         load = { _ in try await fetch() }
         loadMore = nil
     }
@@ -36,7 +39,10 @@ public struct RemoteQuery<Value: Codable & Sendable>: Sendable {
         _ key: QueryKey, staleAfter: Duration = .zero, mode: QueryMode = .offlineFirst, retries: Int = 3,
         page: @escaping @Sendable (Cursor?) async throws -> (items: [Item], next: Cursor?)
     ) where Value == RemotePages<Item, Cursor> {
-        (self.key, self.staleAfter, self.mode, self.retries) = (key, staleAfter, mode, retries)
+        self.key = key
+        self.staleAfter = staleAfter
+        self.mode = mode
+        self.retries = retries
         load = { cached in
             let wanted = cached()?.pageCount ?? 1
             var pages = RemotePages<Item, Cursor>()

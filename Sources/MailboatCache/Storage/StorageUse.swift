@@ -22,7 +22,8 @@ public struct StorageUse: Hashable, Sendable {
 
     init(_ transaction: StoreTransaction, in database: CacheDatabase) throws {
         let counts = try transaction.byteCounts()
-        (records, drafts) = (counts.records, counts.drafts)
+        records = counts.records
+        drafts = counts.drafts
         unsent = try counts.writes + Self.size(ofFilesIn: database.core.folder.files)
         guard try database.hasTables(transaction) else { return }
         func sums(in table: String) throws -> (all: Int64, pinned: Int64) {
@@ -33,7 +34,9 @@ public struct StorageUse: Hashable, Sendable {
         }
         let cached = try sums(in: "cache_queries")
         let files = StoreFolder.exists(database.core.folder.media) ? try sums(in: "cache_media_totals") : (0, 0)
-        (queries, media, pinned) = (cached.0, files.0, cached.1 + files.1)
+        queries = cached.0
+        media = files.0
+        pinned = cached.1 + files.1
     }
 
     private static func size(ofFilesIn folder: URL) throws -> Int64 {

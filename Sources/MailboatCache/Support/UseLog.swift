@@ -34,10 +34,13 @@ final class UseLog: Sendable {
 
     func save(_ transaction: StoreTransaction) throws {
         let uses = state.withValue { state in
-            defer { (state.uses, state.isSaveDue) = ([:], false) }
-            return state.uses
+            let uses = state.uses
+            state.uses = [:]
+            state.isSaveDue = false
+            return uses
         }
-        let (update, now) = ("UPDATE \(table) SET used = ?1 WHERE key = ?2 AND used < ?1", database.now)
+        let update = "UPDATE \(table) SET used = ?1 WHERE key = ?2 AND used < ?1"
+        let now = database.now
         for (key, stamp) in uses { try transaction.db.run(update, [.integer(stamp), .text(key)]) }
         // What was used while the clock was set ahead would otherwise outlast everything that comes after it.
         try transaction.db.run(

@@ -63,11 +63,12 @@ struct Download: Sendable {
         // Lengths and ranges count the bytes on the wire, so those must be the file's own.
         var headers: TransportHeaders = ["Accept-Encoding": "identity"]
         if let partial {
-            (headers["Range"], headers["If-Range"]) = ("bytes=\(partial.offset)-", partial.validator)
-        } else if let cached {
-            (headers["If-None-Match"], headers["If-Modified-Since"]) = (
-                cached.etag, cached.etag == nil ? cached.modified : nil
-            )
+            headers["Range"] = "bytes=\(partial.offset)-"
+            headers["If-Range"] = partial.validator
+        } else if let etag = cached?.etag {
+            headers["If-None-Match"] = etag
+        } else if let modified = cached?.modified {
+            headers["If-Modified-Since"] = modified
         }
         do {
             let reply = try await follow(headers, sink: ReplySink(writer.receive))

@@ -86,7 +86,8 @@ final class FileWriter: Sendable {
     /// With `keeping`, bytes that a later download can go on from stay.
     func abandon(keeping: Bool) async {
         let (name, isBad) = state.withValue { state in
-            (state.isOver, state.file) = (true, nil)
+            state.isOver = true
+            state.file = nil
             return (state.name, state.total.map { state.offset >= $0 } ?? false)
         }
         guard let name else { return }
@@ -108,7 +109,8 @@ final class FileWriter: Sendable {
             guard let partial, !isEncoded, range.count == 3, range[0] == partial.offset, range[2] == partial.total,
                 Self.validator(in: head.headers) ?? partial.validator == partial.validator
             else { throw Mismatch() }
-            (state.offset, state.total) = (partial.offset, partial.total)
+            state.offset = partial.offset
+            state.total = partial.total
             state.file = try disk.open(partial.file)
             // The earlier bytes may have been evicted while the request was on its way.
             guard try POSIX.size(ofFile: disk.path(partial.file)) ?? 0 >= partial.offset else { throw Mismatch() }
@@ -121,14 +123,16 @@ final class FileWriter: Sendable {
         let name = try disk.database.writeNow {
             try disk.begin(key, size: total, validator: Self.validator(in: head.headers), $0)
         }
-        (state.name, state.total) = (name, total)
+        state.name = name
+        state.total = total
         state.file = try disk.open(name)
     }
 
     private func checked(_ headers: TransportHeaders, isTrusted: Bool, _ state: inout State) throws -> MediaEntry {
         state.isOver = true
         guard let name = state.name, let file = state.file else { throw BackendError.noAnswer("The reply is empty.") }
-        let (size, path) = (state.offset, disk.path(name))
+        let size = state.offset
+        let path = disk.path(name)
         guard state.total ?? size == size else {
             throw BackendError.noAnswer("The reply has \(size) bytes, and should have \(state.total ?? 0).")
         }

@@ -27,7 +27,8 @@ struct ListPatch: Codable, Hashable, Sendable {
 
     /// Nil if two items cannot be told apart.
     init?(from old: [JSONValue], to new: [JSONValue]) {
-        let (oldIDs, newIDs) = (old.map(Self.identity), new.map(Self.identity))
+        let oldIDs = old.map(Self.identity)
+        let newIDs = new.map(Self.identity)
         let before = Dictionary(zip(oldIDs, old)) { first, _ in first }
         let remaining = Set(newIDs)
         guard before.count == old.count, remaining.count == new.count else { return nil }
@@ -48,7 +49,8 @@ struct ListPatch: Codable, Hashable, Sendable {
     }
 
     func applied(to items: [JSONValue]) -> [JSONValue] {
-        let (gone, patches) = (Set(removed), patches)
+        let gone = Set(removed)
+        let patches = patches
         var list = items.map { (id: Self.identity(of: $0), item: $0) }.filter { !gone.contains($0.id) }
             .map { (id: $0.id, item: patches[$0.id]?.applied(to: $0.item) ?? $0.item) }
 
@@ -70,7 +72,8 @@ struct ListPatch: Codable, Hashable, Sendable {
     /// The server may change any field of an item that it makes, so its twin is the new item that is most like it.
     func removingTwins(from answer: [JSONValue], shown: [JSONValue]) -> [JSONValue] {
         let familiar = Dictionary(shown.map { (Self.identity(of: $0), $0) }) { first, _ in first }
-        let (present, patches) = (Set(answer.map(Self.identity)), patches)
+        let present = Set(answer.map(Self.identity))
+        let patches = patches
         var items = answer.map { item in
             let id = Self.identity(of: item)
             return patches[id]?.removingTwins(from: item, shown: familiar[id]) ?? item
@@ -87,7 +90,8 @@ struct ListPatch: Codable, Hashable, Sendable {
     func mappingValues(field: String, _ transform: (JSONValue, String) throws -> JSONValue) throws -> ListPatch {
         func mapped(_ value: JSONValue) throws -> JSONValue { try transform(value, field) }
         var list = self
-        (list.removed, list.order) = (try removed.map(mapped), try order.map(mapped))
+        list.removed = try removed.map(mapped)
+        list.order = try order.map(mapped)
         list.edits = try edits.map {
             Edit(identity: try mapped($0.identity), patch: try $0.patch.mappingValues(field: field, transform))
         }

@@ -75,7 +75,9 @@ struct QueryEffect: Codable, Hashable, Sendable {
     var twins: JSONPatch?
 
     init(key: [JSONValue], initial: JSONValue? = nil, references: [String: String]) {
-        (self.key, self.initial, self.references) = (key, initial, references)
+        self.key = key
+        self.initial = initial
+        self.references = references
     }
 
     init(_ note: ActionNote) throws { self = try RecordCoding.standard.decode(Self.self, from: note.value) }
