@@ -27,9 +27,9 @@ extension OfflineStore {
             try cache.queries.entries.remove(under: [], sparingPinned: true, transaction)
             cache.queries.fetcher.supersede(under: [])
             try cache.media.disk.removeUnpinned(transaction)
-            return try cache.planner.downloader.unwantedTask(transaction)
+            return try cache.planner.downloader.unwantedStep(transaction)
         }
-        unwanted?.cancel()
+        if let unwanted { cache.planner.downloader.cancel(unwanted) }
         cache.media.memory.removeAll()
         cache.queries.fetcher.refreshObserved(.invalidated)
     }

@@ -41,11 +41,8 @@ public final class MediaCache: Sendable {
 
     /// Which downloads may use a costly network. Those under way that it rules out are stopped.
     public var policy: MediaPolicy {
-        get { downloads.policy.current }
-        set {
-            downloads.policy.withValue { $0 = newValue }
-            downloads.enforcePolicy()
-        }
+        get { downloads.policy }
+        set { downloads.policy = newValue }
     }
 
     /// A file's bytes, from memory, from disk or from the network.
@@ -152,7 +149,8 @@ public final class MediaCache: Sendable {
     }
 
     private func lookInMemory(for request: MediaRequest) -> Look {
-        let (key, stamp) = (disk.options.key(for: request), database.stamp())
+        let key = disk.options.key(for: request)
+        let stamp = database.stamp()
         let (found, removals) = memory.item(for: key, at: stamp)
         guard var item = found else { return .miss(Miss(key: key, stamp: stamp, removals: removals)) }
         // Whether it has expired is the disk's to say, which knows the pins. A load may also have raced the close.
@@ -162,7 +160,8 @@ public final class MediaCache: Sendable {
         }
         noteUse(of: key, at: stamp)
         if item.freshUntil <= stamp {
-            (item.freshUntil, item.used) = (stamp + Self.revalidationGap, stamp)
+            item.freshUntil = stamp + Self.revalidationGap
+            item.used = stamp
             memory.insert(item, for: key, readAfter: removals)
             revalidate(request, key: key)
         }

@@ -2,35 +2,75 @@ import MailboatCore
 import MailboatSQLite
 
 /// Works through the downloads that the user asked for, oldest first, until they are done.
+///
+/// A download is a list of steps in `cache_downloads`, so it survives a restart. ``wake()`` starts a loop that goes
+/// through the unfinished steps in *rounds*. A round tries each step once. If any failed, the loop backs off and makes
+/// another round, and otherwise it sleeps until the next wake.
+///
+/// Each step runs as a job of ``SharedWork``, with the loop as its waiter. Removing a download dismisses that waiter,
+/// which cancels the step. The limit of one job keeps the next step from starting until the cancelled one has returned.
 final class Downloader: Sendable {
+    /// A step that no download waits for any more.
+    struct UnwantedStep: Sendable {
+        fileprivate let waiter: Jobs.Waiter
+    }
+
+    /// One round's try at a step. A later round must not join a run that was cancelled, since the step may have been
+    /// asked for again after that run recorded it as done.
+    fileprivate struct StepRun: Hashable {
+        let stepID: Int64
+        let round: Int
+    }
+
+    fileprivate typealias Jobs = SharedWork<StepRun, Void, Void>
+
+    private struct CurrentStep {
+        let run: StepRun
+        let waiter: Jobs.Waiter
+        /// How much of the step is done, from 0 to 1.
+        var fraction = 0.0
+    }
+
     private struct State {
-        var isRunning = false
-        var current: (step: StoredStep, task: Task<Int64, any Error>?, fraction: Double)?
+        var hasStartedLoop = false
+        var current: CurrentStep?
+        /// Why each item failed in the latest round that tried it.
         var failures: [String: MailboatError] = [:]
     }
 
     /// After this many rounds with a failure, only a reconnect, the foreground or another download starts the next.
-    private static let maxRounds = 8
+    private static let maxFailedRounds = 8
 
     private let runner: StepRunner
     private let state = Locked(State())
+    private let jobs = Jobs(limit: 1, whenAbandoned: .cancel)
+    private let loop = TaskSet()
     private let waker = TaskWaker()
-    private let tasks = TaskSet()
     private var database: CacheDatabase { runner.database }
 
     init(_ runner: StepRunner) { self.runner = runner }
 
+    /// Asks for a round, now or as soon as the one under way has ended.
     func wake() {
         // An app extension leaves downloads to the app.
         guard database.options.content != nil, runner.store.store?.canSync == true else { return }
-        let wasRunning = state.withValue { state in
-            defer { state.isRunning = true }
-            return state.isRunning
+        let hadStartedLoop = state.withValue { state in
+            defer { state.hasStartedLoop = true }
+            return state.hasStartedLoop
         }
-        if wasRunning { waker.wake() } else { tasks.start { [self] in await work() } }
+        if hadStartedLoop {
+            waker.wake()
+        } else {
+            loop.start { [self] in await runRounds() }
+        }
     }
 
-    func stop() { tasks.stop() }
+    func stop() {
+        loop.stop()
+        jobs.stop(with: Database.closed)
+    }
+
+    // MARK: Adding and removing
 
     func add(_ name: String, items: [String], levels: [OfflineLevel]) async throws {
         try await database.write { transaction in
@@ -56,16 +96,21 @@ final class Downloader: Sendable {
                 "DELETE FROM cache_downloads WHERE name = ? AND NOT (done AND ?)",
                 [.text(name), SQLValue(keepingFinished)])
             try PlanTable(transaction).releaseUnwanted()
-            return try unwantedTask(transaction)
+            return try unwantedStep(transaction)
         }
-        unwanted?.cancel()
+        if let unwanted { cancel(unwanted) }
     }
 
-    /// The step under way, if no download waits for it any more. Cancel it after the commit.
-    func unwantedTask(_ transaction: StoreTransaction) throws -> Task<Int64, any Error>? {
+    /// The step under way, if no download waits for it any more. Cancel it only after the commit, which may fail.
+    func unwantedStep(_ transaction: StoreTransaction) throws -> UnwantedStep? {
         guard let current = state.withValue({ $0.current }) else { return nil }
-        return try Self.isWaiting(current.step, transaction) ? nil : current.task
+        if try Self.isWaiting(current.run.stepID, transaction) { return nil }
+        return UnwantedStep(waiter: current.waiter)
     }
+
+    func cancel(_ step: UnwantedStep) { jobs.dismiss(step.waiter, with: StepRunner.Released()) }
+
+    // MARK: Progress
 
     func progress(of name: String, _ transaction: StoreTransaction) throws -> DownloadProgress? {
         let steps = try transaction.db.all(
@@ -75,28 +120,51 @@ final class Downloader: Sendable {
             """, [.text(name)]
         ) { (id: $0.int64(0), item: $0.string(1), isDone: $0.bool(2), bytes: $0.int64(3)) }
         guard !steps.isEmpty else { return nil }
-        let (current, failures) = state.withValue { ($0.current, $0.failures) }
-        let (done, waiting) = (steps.filter(\.isDone), steps.filter { !$0.isDone })
-        let part = waiting.contains { $0.id == current?.step.id } ? current?.fraction ?? 0 : 0
+        let state = state.current
+        let done = steps.filter(\.isDone)
+        let waiting = steps.filter { !$0.isDone }
+        var stepsDone = Double(done.count)
+        if let current = state.current, waiting.contains(where: { $0.id == current.run.stepID }) {
+            stepsDone += current.fraction
+        }
         return DownloadProgress(
-            completed: done.count, total: steps.count, fraction: (Double(done.count) + part) / Double(steps.count),
-            bytes: done.reduce(0) { $0 + $1.bytes }, error: waiting.compactMap { failures[$0.item] }.first)
+            completed: done.count, total: steps.count, fraction: stepsDone / Double(steps.count),
+            bytes: done.reduce(0) { $0 + $1.bytes }, error: waiting.compactMap { state.failures[$0.item] }.first)
     }
 
-    private func work() async {
+    private func noteFiles(done: Int, of total: Int, in run: StepRun) {
+        state.withValue { state in
+            // A cancelled step can still report a file after the loop has moved on.
+            guard state.current?.run == run else { return }
+            // A step is not over with its last file, so the fraction stays below one.
+            state.current?.fraction = Double(done) / Double(total + 1)
+        }
+        database.progress.send(())
+    }
+
+    // MARK: Rounds
+
+    private func runRounds() async {
         var backoff = Backoff()
+        var round = 0
         while !Task.isCancelled {
+            round += 1
+            // A round that throws counts as failed.
             var hasFailed = true
-            await database.reporting { hasFailed = try await round() }
+            await database.reporting { hasFailed = try await runRound(round) }
             if hasFailed { backoff.fail(under: database.storeOptions) }
-            let retries = hasFailed && backoff.failures < Self.maxRounds
-            await waker.wait(until: retries ? backoff.until : nil, on: database.clock)
-            if !retries { backoff = Backoff() }
+
+            if hasFailed, backoff.failures < Self.maxFailedRounds {
+                await waker.wait(until: backoff.until, on: database.clock)
+            } else {
+                await waker.wait()
+                backoff = Backoff()
+            }
         }
     }
 
     /// Tries every waiting step once, and returns whether any failed.
-    private func round() async throws -> Bool {
+    private func runRound(_ round: Int) async throws -> Bool {
         let steps = try await database.read { transaction in
             try transaction.db.all(
                 """
@@ -105,42 +173,51 @@ final class Downloader: Sendable {
                 """
             ) { StoredStep(id: $0.int64(0), item: $0.string(1), level: OfflineLevel($0.int(2), $0.string(3))) }
         }
-        var failed = Set<String>()
-        for step in steps ?? [] where !failed.contains(step.item) {
+        // An item's higher levels are of no use without its lower ones, so a failure skips the rest of that item.
+        var failedItems = Set<String>()
+        for step in steps ?? [] where !failedItems.contains(step.item) {
             try Task.checkCancellation()
-            let failure = await fetch(step)
-            if failure != nil { failed.insert(step.item) }
-            state.withValue { ($0.current, $0.failures[step.item]) = (nil, failure) }
+            let failure = await attempt(step, inRound: round)
+            if failure != nil { failedItems.insert(step.item) }
+            state.withValue { state in
+                state.current = nil
+                state.failures[step.item] = failure
+            }
             database.progress.send(())
         }
-        state.withValue { $0.failures = $0.failures.filter { failed.contains($0.key) } }
-        return !failed.isEmpty
+        state.withValue { state in
+            state.failures = state.failures.filter { failedItems.contains($0.key) }
+        }
+        return !failedItems.isEmpty
     }
 
-    private func fetch(_ step: StoredStep) async -> MailboatError? {
-        let task = state.withValue { state in
-            let task = Task { [self] in
-                // Asked on the writer's queue, so that a cancellation either came before this or finds the task.
-                guard try await database.write({ try Self.isWaiting(step, $0) }) else { throw StepRunner.Released() }
-                return try await runner.run(step, priority: .high) { [self] done, total in
-                    // The step is not over with its last file.
-                    self.state.withValue { $0.current?.fraction = Double(done) / Double(total + 1) }
-                    database.progress.send(())
-                }
-            }
-            state.current = (step, task, 0)
-            return task
+    /// Returns why the step failed, or nil if it was fetched or is no longer wanted.
+    private func attempt(_ step: StoredStep, inRound round: Int) async -> MailboatError? {
+        let run = StepRun(stepID: step.id, round: round)
+        // Joining under the lock means that the step cannot be running before `unwantedStep` can find it.
+        let waiter = state.withValue { state in
+            let waiter = jobs.join(run, request: ()) { [self] _ in try await fetch(step, as: run) }
+            state.current = CurrentStep(run: run, waiter: waiter)
+            return waiter
         }
-        let result = await withTaskCancellationHandler {
-            await task.result
-        } onCancel: {
-            task.cancel()
+        do {
+            try await jobs.value(for: waiter)
+            return nil
+        } catch {
+            if Task.isCancelled || error is StepRunner.Released { return nil }
+            return StepRunner.failure(error)
         }
-        guard case .failure(let error) = result, !task.isCancelled, !(error is StepRunner.Released) else { return nil }
-        return StepRunner.failure(error)
     }
 
-    private static func isWaiting(_ step: StoredStep, _ transaction: StoreTransaction) throws -> Bool {
-        try transaction.db.exists("SELECT 1 FROM cache_downloads WHERE step = ? AND NOT done", [.integer(step.id)])
+    private func fetch(_ step: StoredStep, as run: StepRun) async throws {
+        // This asks on the writer's queue, so that a removal either came before it or finds the step under way.
+        guard try await database.write({ try Self.isWaiting(step.id, $0) }) else { throw StepRunner.Released() }
+        _ = try await runner.run(step, priority: .high) { [self] done, total in
+            noteFiles(done: done, of: total, in: run)
+        }
+    }
+
+    private static func isWaiting(_ stepID: Int64, _ transaction: StoreTransaction) throws -> Bool {
+        try transaction.db.exists("SELECT 1 FROM cache_downloads WHERE step = ? AND NOT done", [.integer(stepID)])
     }
 }
