@@ -3,7 +3,7 @@
 
 PYTHON := .build/venv/bin/python
 PREFIX ?= /usr/local
-SWIFT_CODE := Package.swift $(wildcard Sources Tests Benchmarks Examples)
+SWIFT_CODE := Package.swift $(wildcard Sources Tests Benchmarks Examples Scripts/APICheck)
 
 # URLSession on Linux would send requests for the test servers through http_proxy.
 export no_proxy := 127.0.0.1,localhost,$(no_proxy)
@@ -42,8 +42,9 @@ snippets: build
 docs: build
 	Scripts/build-docs.sh
 
+# BASE names the release. ONLY=programs, types or storage runs one part.
 api-check: build
-	python3 -B Scripts/api_check.py $(BASE)
+	PYTHONPATH=Scripts/Manual python3 -B Scripts/APICheck/api_check.py $(BASE) $(if $(ONLY),--only $(ONLY))
 
 # Not every shell expands the tilde in PREFIX=~/.local.
 install: BIN = $(DESTDIR)$(subst ~/,$(HOME)/,$(PREFIX))/bin

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from compiler import Compiler, Refused
-from modules import HERE, ROOT, Module, app, examples, libraries, programs, stand_ins
+from modules import HERE, ROOT, Module, allowing_warnings, app, examples, libraries, programs, stand_ins
 from toolchain import Toolchain
 
 TRIPLES = {"ios": "arm64-apple-ios18.0", "macos": "arm64-apple-macos15.0"}
@@ -25,12 +25,16 @@ def require_refusals(compiler: Compiler, host: Module) -> None:
         print(f"Refused {planted.name}, as it should be", flush=True)
 
 
-def check(system: str, folders: list[Path], plants: bool) -> list[str]:
+def check(system: str, folders: list[Path], plants: bool, release: Path | None) -> list[str]:
     """Returns the compiler's complaints, each once."""
     toolchain = Toolchain(ROOT / ".build" / "apple-check", TRIPLES[system])
     library = libraries()
-    compiler = Compiler(toolchain, [*stand_ins(), *library, *examples()])
+    example_modules = examples(release or ROOT)
     apps = [app(folder, system) for folder in folders or [HERE / "Usage", *sorted(ROOT.glob("Examples/Apps/*/"))]]
+    if release:
+        example_modules = [allowing_warnings(module) for module in example_modules]
+        apps = [allowing_warnings(module) for module in apps]
+    compiler = Compiler(toolchain, [*stand_ins(), *library, *example_modules])
     wanted = apps if folders else [*library, *(programs() if system == "macos" else []), *apps]
     complaints: list[str] = []
     with toolchain.prepared():
@@ -52,6 +56,7 @@ def main() -> None:
     parser.add_argument("folders", nargs="*", type=Path, help="check only these, each as one module of an app")
     parser.add_argument("--only", choices=TRIPLES, help="check for one system")
     parser.add_argument("--planted", action="store_true", help="also see that each file in Planted/ is refused")
+    parser.add_argument("--release", type=Path, help="take Examples/Sources from this checkout, and let apps warn")
     arguments = parser.parse_args()
     if sys.platform != "linux":
         sys.exit("This check stands in for Xcode on Linux. On a Mac, build with Xcode itself.")
@@ -61,7 +66,9 @@ def main() -> None:
     os.nice(10)
     systems = [arguments.only] if arguments.only else list(TRIPLES)
     with ThreadPoolExecutor() as pool:
-        results = pool.map(lambda system: check(system, arguments.folders, arguments.planted), systems)
+        results = pool.map(
+            lambda system: check(system, arguments.folders, arguments.planted, arguments.release), systems
+        )
         complaints = dict.fromkeys(complaint for result in results for complaint in result)
     if complaints:
         sys.exit("\n".join(complaints))

@@ -48,8 +48,12 @@ def programs() -> list[Module]:
     ]
 
 
-def examples() -> list[Module]:
-    return [Module(folder.name, swift_files(folder), STRICT) for folder in sorted(ROOT.glob("Examples/Sources/*/"))]
+def examples(root: Path) -> list[Module]:
+    return [Module(folder.name, swift_files(folder), STRICT) for folder in sorted(root.glob("Examples/Sources/*/"))]
+
+
+def allowing_warnings(module: Module) -> Module:
+    return module._replace(flags=[flag for flag in module.flags if flag != "-warnings-as-errors"])
 
 
 def app(folder: Path, system: str) -> Module:

@@ -15,8 +15,12 @@ from pathlib import Path
 
 from blocks import ROOT, Block, blocks
 
-GIVEN = Path(__file__).with_name("Given.swift")
-APPS = ROOT / "Tests" / "MailboatHTTPTests" / "Apps"
+# These are relative to a checkout, since the API check compiles the pages of an earlier one.
+GIVEN = "Scripts/Manual/Given.swift"
+APPS = "Tests/MailboatHTTPTests/Apps/*.swift"
+PAGES = ["*.md", "docs/*.md", "Examples/*.md", "Sources/**/*.md", "Sources/**/*.swift"]
+# New Xcode projects use the second.
+ISOLATIONS = ["nonisolated", "MainActor"]
 IMPORTS = ["Foundation", "Mailboat", "MailboatCouchDB", "MailboatSupabase", "MailboatTesting", "MailboatUI"]
 NEEDS_APPLE = re.compile(r"import SwiftUI|(:|some) (View|App)\b|#Preview|#if os\(")
 # What Swift does not allow inside a function.
@@ -29,9 +33,9 @@ def located(page: Path, line: int, code: str) -> str:
     return f'#sourceLocation(file: "{page.relative_to(ROOT)}", line: {line})\n{code}\n#sourceLocation()\n'
 
 
-def program(page: Path, name: str, snippets: list[Block], imports: list[str]) -> str:
+def program(page: Path, name: str, snippets: list[Block], imports: list[str], given: str) -> str:
     head = "".join(f"import {module}\n" for module in imports)
-    if f"enum {name} " not in GIVEN.read_text():
+    if f"enum {name} " not in given:
         head += f"enum {name} {{}}\n"
     body = ""
     for snippet in snippets:
@@ -45,35 +49,37 @@ def program(page: Path, name: str, snippets: list[Block], imports: list[str]) ->
     )
 
 
-def write(folder: Path, for_apple: bool) -> int:
+def write(folder: Path, for_apple: bool, root: Path = ROOT, patterns: list[str] = PAGES) -> int:
     """Fills a folder with the files of one module, and returns how many snippets it holds."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    for file in [GIVEN, *APPS.glob("*.swift")]:
+    for file in [root / GIVEN, *root.glob(APPS)]:
         (folder / f"Copy{file.name}").write_text(located(file, 1, file.read_text()))
     count = 0
     imports = [*IMPORTS, "SwiftUI"] if for_apple else IMPORTS
-    patterns = ["*.md", "docs/*.md", "Examples/*.md", "Sources/**/*.md", "Sources/**/*.swift"]
-    for page in sorted(page for pattern in patterns for page in ROOT.glob(pattern)):
+    given = (root / GIVEN).read_text()
+    for page in sorted(page for pattern in patterns for page in root.glob(pattern)):
         snippets = [b for b in blocks(page) if b.language == "swift" and bool(NEEDS_APPLE.search(b.code)) == for_apple]
         if snippets:
             name = "".join(word[0].upper() + word[1:] for word in re.findall(r"\w+", page.stem))
             name += "Page" if page.suffix == ".md" else "Comments"
             name += str(count) if (folder / f"{name}.swift").exists() else ""
-            (folder / f"{name}.swift").write_text(program(page, name, snippets, imports))
+            (folder / f"{name}.swift").write_text(program(page, name, snippets, imports, given))
             count += len(snippets)
     if not count:
         sys.exit("No snippets were found.")
     return count
 
 
-def complaints(folder: Path, isolation: str) -> list[str]:
+def complaints(folder: Path, isolation: str, allows_warnings: bool = False) -> list[str]:
     toolchain = json.loads(subprocess.check_output(["swiftc", "-print-target-info"]))["paths"]["runtimeResourcePath"]
     # Data races are found only after type checking.
     command = ["swiftc", "-emit-sil", "-wmo", "-o", "/dev/null", "-parse-as-library", "-module-name", "Snippets"]
     command += ["-swift-version", "6", "-default-isolation", isolation, "-diagnostic-style", "llvm"]
     command += ["-I", f"{toolchain}/pm/ManifestAPI", "-package-description-version", "6.2"]
     command += ["-I", ".build/debug/Modules"]
+    if allows_warnings:
+        command.append("-suppress-warnings")
     if sys.platform == "linux":
         command += ["-I", "Sources/MailboatCSQLite", "-I", "Sources/MailboatCZlib"]
     result = subprocess.run([*command, *folder.glob("*.swift")], cwd=ROOT, capture_output=True, text=True, check=False)
@@ -88,8 +94,7 @@ def main() -> None:
         return
     folder = ROOT / ".build" / "snippets"
     count = write(folder, for_apple=False)
-    # New Xcode projects use the second.
-    for isolation in ("nonisolated", "MainActor"):
+    for isolation in ISOLATIONS:
         if found := complaints(folder, isolation):
             sys.exit("\n".join([*found, f"The snippets do not compile with -default-isolation {isolation}."]))
     print(f"{count} snippets and the sample apps compile.")
