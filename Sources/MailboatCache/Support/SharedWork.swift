@@ -2,8 +2,7 @@ import MailboatCore
 
 /// Runs at most one job for each key, and gives its outcome to everyone who waits for that key.
 ///
-///     let waiter = downloads.join(key, request: request, priority: 1) { requests in try await fetch(requests) }
-///     let file = try await downloads.value(for: waiter)
+/// A caller joins a key, and then awaits ``value(for:)``.
 ///
 /// The first to join a key makes its job, and those who come later share it. A job is queued until fewer than `limit`
 /// are running. The one with the most important waiter then starts first, and equals start in order of arrival. A
