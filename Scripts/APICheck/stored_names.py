@@ -1,6 +1,6 @@
 """Checks that every table and column of a release's committed stores still exists.
 
-A small program, made of the release's own ReleasedApp.swift and OpenStore.swift, is linked with today's code. It opens
+A small program, made of OpenStore.swift and the tests' ReleasedApp.swift, is linked with today's code. It opens
 a copy of each store, which shows a migration that renames or drops something. It also makes a new store, which shows
 an edit to a released step of the format, since no old store runs that step again.
 """
@@ -28,7 +28,7 @@ def breaks(release: Release) -> list[str]:
     if not stores:
         return ["The release has no store in Tests/Releases."]
     scratch = empty_folder("storage")
-    opener = build_opener(release, scratch)
+    opener = build_opener(scratch)
     run(opener, scratch / "new", purpose="make a new store")
     in_new_store = columns_by_table(scratch / "new")
 
@@ -50,11 +50,11 @@ def breaks(release: Release) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def build_opener(release: Release, scratch: Path) -> Path:
+def build_opener(scratch: Path) -> Path:
     # The build folder keeps the objects of deleted files, so the list is taken from a program that was just linked.
     linked = (BUILD / "mailboat-cli.product" / "Objects.LinkFileList").read_text().splitlines()
     objects = [path.strip("'") for path in linked if "MailboatCLI" not in Path(path).parent.name + Path(path).name]
-    sources = [Path(__file__).with_name("OpenStore.swift"), *release.root.glob("Tests/**/ReleasedApp.swift")]
+    sources = [Path(__file__).with_name("OpenStore.swift"), *ROOT.glob("Tests/**/ReleasedApp.swift")]
     opener = scratch / "open-store"
     command: list[str | Path] = ["swiftc", "-parse-as-library", "-swift-version", "6", "-suppress-warnings"]
     command += ["-module-name", "OpenStore", "-o", opener, *search_paths(BUILD / "Modules", ROOT)]
