@@ -40,35 +40,37 @@ let package = Package(
                 "Mailboat", "MailboatTesting", .target(name: "MailboatCSQLite", condition: .when(platforms: [.linux])),
             ],
             path: "Benchmarks", exclude: ["scale.py"], packageAccess: false),
-        .target(name: "TestServers", dependencies: ["MailboatCore", "MailboatHTTP"], path: "Tests/TestServers"),
-        .testTarget(name: "MailboatCouchDBTests", dependencies: ["MailboatCouchDB", "MailboatTesting", "TestServers"]),
+        .target(
+            name: "TestSupport", dependencies: ["Mailboat", "MailboatTesting"],
+            path: "Tests/TestSupport"),
+        .testTarget(name: "MailboatCouchDBTests", dependencies: ["MailboatCouchDB", "MailboatTesting", "TestSupport"]),
         .testTarget(
-            name: "MailboatTests", dependencies: ["Mailboat", "MailboatSQLite", "MailboatTesting", "TestServers"]),
+            name: "MailboatTests", dependencies: ["Mailboat", "MailboatSQLite", "MailboatTesting", "TestSupport"]),
         .testTarget(
             name: "MailboatCLITests",
-            dependencies: ["MailboatCLI", "Mailboat", "MailboatSQLite", "MailboatTesting", "TestServers"]),
+            dependencies: ["MailboatCLI", "Mailboat", "MailboatSQLite", "MailboatTesting", "TestSupport"]),
         .testTarget(
             name: "MailboatSoakTests",
             dependencies: [
                 "MailboatCLI", "Mailboat", "MailboatCouchDB", "MailboatSQLite", "MailboatSupabase", "MailboatTesting",
-                "TestServers",
+                "TestSupport",
             ]),
-        .testTarget(name: "MailboatCacheTests", dependencies: ["Mailboat", "MailboatTesting", "TestServers"]),
+        .testTarget(name: "MailboatCacheTests", dependencies: ["Mailboat", "MailboatTesting", "TestSupport"]),
         .testTarget(
-            name: "MailboatUITests", dependencies: ["Mailboat", "MailboatTesting", "MailboatUI", "TestServers"]),
+            name: "MailboatUITests", dependencies: ["Mailboat", "MailboatTesting", "MailboatUI", "TestSupport"]),
         .testTarget(name: "MailboatJSONTests", dependencies: ["MailboatCore", "MailboatTesting"]),
         .testTarget(
             name: "MailboatSupabaseTests",
-            dependencies: ["MailboatCLI", "MailboatSupabase", "MailboatTesting", "TestServers"]),
+            dependencies: ["MailboatCLI", "MailboatSupabase", "MailboatTesting", "TestSupport"]),
         .target(
             name: "ExampleBackends", dependencies: ["Mailboat"], path: "Tests/ExampleBackends", packageAccess: false),
         .testTarget(
             name: "MailboatHTTPTests",
             dependencies: [
-                "ExampleBackends", "Mailboat", "MailboatSupabase", "MailboatTesting", "MailboatUI", "TestServers",
+                "ExampleBackends", "Mailboat", "MailboatSupabase", "MailboatTesting", "MailboatUI", "TestSupport",
             ]),
-        .testTarget(name: "MailboatTestingTests", dependencies: ["MailboatTesting"]),
-        .testTarget(name: "MailboatConformanceTests", dependencies: ["MailboatTesting", "TestServers"]),
+        .testTarget(name: "MailboatTestingTests", dependencies: ["MailboatTesting", "TestSupport"]),
+        .testTarget(name: "MailboatConformanceTests", dependencies: ["MailboatTesting", "TestSupport"]),
         .testTarget(name: "MailboatSimulatorTests", dependencies: ["MailboatTesting"]),
         .testTarget(name: "MailboatTextMergeTests", dependencies: ["MailboatCore", "MailboatTesting"]),
     ]

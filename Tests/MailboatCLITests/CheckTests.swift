@@ -1,6 +1,6 @@
 import Foundation
 import MailboatCore
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.timeLimit(.minutes(10))) struct CheckTests {

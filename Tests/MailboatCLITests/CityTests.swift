@@ -1,5 +1,5 @@
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsServers) struct CityTests {

@@ -1,6 +1,6 @@
 import Foundation
 import MailboatCore
-import TestServers
+import TestSupport
 import Testing
 
 @Suite struct ConfigTests {

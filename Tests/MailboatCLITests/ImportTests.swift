@@ -1,5 +1,5 @@
 import MailboatCore
-import TestServers
+import TestSupport
 import Testing
 
 @Suite struct ImportTests {

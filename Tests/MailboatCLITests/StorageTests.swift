@@ -2,7 +2,7 @@ import Foundation
 import Mailboat
 import MailboatSQLite
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 @Suite struct StorageTests {

@@ -1,12 +1,7 @@
 import Foundation
 import MailboatCore
-import TestServers
+import TestSupport
 import Testing
-
-/// Waits for another process to bring something about. The suite's time limit ends a wait that is in vain.
-func waitUntil(_ holds: () async throws -> Bool) async throws {
-    while try await !holds() { try await Task.sleep(for: .milliseconds(20)) }
-}
 
 extension [JSONObject] {
     func column(_ path: String) -> [JSONValue] { map { $0[path: path] ?? .null } }

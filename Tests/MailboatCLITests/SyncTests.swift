@@ -1,6 +1,6 @@
 import Foundation
 import MailboatCore
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsServers, .timeLimit(.minutes(10))) struct SyncTests {
@@ -88,11 +88,11 @@ import Testing
     func watchOutlastsAFailureSendsOthersWritesAndPulls(stopSignal: Int32) async throws {
         try await server.script(.reply(503), times: 2)
         let watcher = try store.start("sync", "--watch", "--interval", "1")
-        try await waitUntil { try await server.records(in: "notes").count == 1 }
+        try await until(every: .milliseconds(20)) { try await server.records(in: "notes").count == 1 }
         try await store.put("notes", ["id": 2])
         try await server.edit("notes", [["id": 3]])
-        try await waitUntil { try await server.records(in: "notes").count == 3 }
-        try await waitUntil { try await store.lines("list", "notes").count == 3 }
+        try await until(every: .milliseconds(20)) { try await server.records(in: "notes").count == 3 }
+        try await until(every: .milliseconds(20)) { try await store.lines("list", "notes").count == 3 }
         watcher.send(stopSignal)
         #expect(try await watcher.result().exiting(0).lines().count > 1)
     }

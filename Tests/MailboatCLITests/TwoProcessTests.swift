@@ -1,6 +1,6 @@
 import Foundation
 import MailboatCore
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsServers, .timeLimit(.minutes(10))) struct TwoProcessTests {
@@ -42,7 +42,7 @@ import Testing
             { echo '{"id":1}'; yes '' | head -n 300000; touch begun; until [ -e go ]; do sleep 0.05; done; } |
                 mailboat import a notes -
             """)
-        try await waitUntil { FileManager.default.fileExists(atPath: store.cli.path("begun")) }
+        try await until(every: .milliseconds(20)) { FileManager.default.fileExists(atPath: store.cli.path("begun")) }
         let writer = try store.start("put", "notes", #"{"id":2}"#)
         for _ in 0..<5 { #expect(try await store.lines("list", "notes").isEmpty) }
         #expect(writer.isRunning)
@@ -65,7 +65,7 @@ import Testing
         sender.send(SIGKILL)
         try await sender.result().exiting(-SIGKILL)
         if watches {
-            try await waitUntil { try await store.outbox().isEmpty }
+            try await until(every: .milliseconds(20)) { try await store.outbox().isEmpty }
             second.send(SIGTERM)
         }
         try await second.result().exiting(0)

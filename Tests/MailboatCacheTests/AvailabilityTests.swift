@@ -42,7 +42,7 @@ import Testing
     @Test func aPulledPostCostsTheImagesLevelOnlyIfItsImageIsMissing() async throws {
         let store = try openThread()
         try await keep([text, images], in: store)
-        var updates = store.planner.observeAvailability(of: "item").makeAsyncIterator()
+        var updates = store.planner.observeAvailability(of: "item").makeTimedIterator()
         #expect(try await updates.next()??.level == images)
         try put(2, "Only words, and <img src=/first/9> again")
         try await store.sync()

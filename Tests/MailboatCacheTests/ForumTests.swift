@@ -1,7 +1,7 @@
 import Foundation
 import Mailboat
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 extension OfflineLevel {

@@ -51,7 +51,7 @@ import Testing
                     let data = try await store.media.load(request).data
                     #expect(data == Files.bytes(of: request.url, version: data.first ?? 0), "step \(step)")
                 }
-            }
+            }?.code
             try await until { store.isCacheIdle }
             if executor.isDead {
                 executor = MortalExecutor()

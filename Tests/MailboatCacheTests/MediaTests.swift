@@ -71,7 +71,7 @@ import Testing
     func credentialsWithoutAnOriginOfTheirOwnAreRefused(address: String) async throws {
         let (url, credentials) = (try #require(URL(string: address)), HTTPCredentials.bearer(token: { "secret" }))
         let store = try open { $0.credentials = [Files.request("").url: credentials, url: credentials] }
-        #expect(await failure { try await load("a", in: store) } == .invalidConfiguration)
+        #expect(await failure { try await load("a", in: store) }?.code == .invalidConfiguration)
         #expect(files.paths.isEmpty)
     }
 
@@ -79,7 +79,7 @@ import Testing
         let store = try open { $0.maxDiskBytes = 250 }
         for name in "ab" { try await store.media.pin(Files.request("\(name)/100")) }
         try await load("abc", in: store)
-        #expect(await failure { try await store.media.file(Files.request("d/100")) } == .limitExceeded)
+        #expect(await failure { try await store.media.file(Files.request("d/100")) }?.code == .limitExceeded)
         #expect(store.filesOnDisk == [100, 100])
         try await store.media.unpin(Files.request("a/100"))
         try await load("d", in: store)
@@ -112,21 +112,21 @@ import Testing
         let ahead = Task { try await store.media.file(Files.request("a/9", .low)) }
         try await until { files.paths.count == 1 }
         device.host.connectivity = .cellular
-        #expect(await failure { try await ahead.value } == .restrictedNetwork)
+        #expect(await failure { try await ahead.value }?.code == .restrictedNetwork)
         files.hold(false)
         #expect(await failure { try await store.media.load(Files.request("b/9")) } == nil)
         store.media.policy = MediaPolicy(expensive: nil, constrained: .high)
-        #expect(await failure { try await store.media.load(Files.request("c/9", .high)) } == .restrictedNetwork)
+        #expect(await failure { try await store.media.load(Files.request("c/9", .high)) }?.code == .restrictedNetwork)
         #expect(await failure { try await store.media.load(Files.request("b/9", .low)) } == nil)
         device.host.connectivity = Connectivity(isConnected: true, isConstrained: true, interface: .wifi)
-        #expect(await failure { try await store.media.load(Files.request("c/9")) } == .restrictedNetwork)
+        #expect(await failure { try await store.media.load(Files.request("c/9")) }?.code == .restrictedNetwork)
         #expect(await failure { try await store.media.load(Files.request("c/9", .high)) } == nil)
     }
 
     @Test func aResumeWhoseEarlierBytesWereClearedMeanwhileStartsOver() async throws {
         let (store, request) = (try open(), Files.request("a/100"))
         files.cutsNext.withValue { $0 = true }
-        #expect(await failure { try await store.media.load(request) } == .offline)
+        #expect(await failure { try await store.media.load(request) }?.code == .offline)
         files.hold()
         let loading = Task { try await store.media.load(request) }
         try await until { files.requests.current.last?.headers["Range"] == "bytes=50-" }
@@ -152,7 +152,7 @@ import Testing
         ]
         for (reply, code) in cases {
             files.canned.withValue { $0 = reply }
-            #expect(await failure { try await store.media.load(Files.request("a")) } == code)
+            #expect(await failure { try await store.media.load(Files.request("a")) }?.code == code)
             #expect(store.filesOnDisk.isEmpty)
         }
     }

@@ -1,7 +1,7 @@
 import Foundation
 import Mailboat
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsNginx, .timeLimit(.minutes(10))) struct NginxTests {
@@ -58,7 +58,7 @@ import Testing
         let store = try device.open()
         let loading = try await stall(store)
         try await nginx.stop()
-        #expect(await failure { try await loading.value } == .offline)
+        #expect(await failure { try await loading.value }?.code == .offline)
         let file = nginx.images.appending(path: "large.png")
         var image = try nginx.image("large.png")
         image[100] ^= 1
@@ -78,7 +78,7 @@ import Testing
             ("large.png", .limitExceeded),
         ]
         for (path, code) in cases {
-            #expect(await failure { try await store.media.load(request(path)) } == code, "\(path)")
+            #expect(await failure { try await store.media.load(request(path)) }?.code == code, "\(path)")
             #expect(try store.media.cached(request(path)) == nil)
         }
         #expect(store.filesOnDisk.isEmpty)
@@ -94,7 +94,7 @@ import Testing
             #expect(media.contentType == "image/\(type)")
             for missing in [media.data.count / 2, 1, 0] {
                 files.canned.withValue { $0 = TransportResponse(status: 200, body: media.data.dropLast(missing)) }
-                let code = await failure { try await lengthless.media.load(Files.request(name)) }
+                let code = await failure { try await lengthless.media.load(Files.request(name)) }?.code
                 #expect(code == (missing == 0 ? nil : .offline), "\(name) without \(missing) bytes")
             }
         }
@@ -120,7 +120,7 @@ import Testing
         try await nginx.stop()
         #expect(try await store.media.load(request("photo.png?w=64&sig=b#top")) == signed)
         #expect(try await store.media.load(MediaRequest(nginx.url("1.png?token=b"), key: "avatar/1")) == keyed)
-        #expect(await failure { try await store.media.load(request("photo.png?w=32&sig=a")) } == .offline)
+        #expect(await failure { try await store.media.load(request("photo.png?w=32&sig=a")) }?.code == .offline)
     }
 
     @Test func credentialsGoToTheirOwnOriginAlone() async throws {
@@ -160,9 +160,9 @@ import Testing
         try await store.erase()
         let next = try device.open(account: "bob")
         remote.hold(false)
-        await screen.ended()
-        #expect(await failure { try await loading.value } == .closed)
-        #expect(await failure { try await store.media.load(request("large.png")) } == .closed)
+        try await screen.ended()
+        #expect(await failure { try await loading.value }?.code == .closed)
+        #expect(await failure { try await store.media.load(request("large.png")) }?.code == .closed)
         #expect(try await next.storageUse().total == 0)
         #expect(try FileManager.default.contentsOfDirectory(atPath: device.folder.path).count == 1)
     }

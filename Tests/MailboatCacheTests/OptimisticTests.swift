@@ -110,11 +110,11 @@ private struct Become: OfflineAction {
         let refused = try await store.perform(Edit(post: 100, html: "no"))
         let accepted = try await store.perform(Edit(post: 101, html: "yes"))
         try await screen.shows { $0.data?.map(\.html) == ["yes", "no"] }
-        #expect(try await refused.states.first { _ in true }?.phase == .queued)
+        #expect(try await refused.states.firstInTime()?.phase == .queued)
         try await store.sync()
         try await screen.shows { $0.data?.map(\.html) == ["yes", "locked"] && !$0.isStale && !$0.hasPendingEffects }
-        #expect(try await refused.states.first { _ in true }?.error == MailboatError(.notDelivered, "It is locked."))
-        #expect(try await accepted.states.first { _ in true }?.phase == .delivered)
+        #expect(try await refused.states.firstInTime()?.error == MailboatError(.notDelivered, "It is locked."))
+        #expect(try await accepted.states.firstInTime()?.phase == .delivered)
 
         try await store.retry(refused.id)
         #expect(try lines(store) == ["101 yes", "100 no"])
@@ -134,7 +134,7 @@ private struct Become: OfflineAction {
         try await first.perform(Edit(post: -1, html: "final"))
         let history = RemoteQuery(["history", QueryKey.id(-1, of: Post.self)]) { ["asked with a provisional id"] }
         #expect(try await first.queries.value(of: history) == ["final"])
-        #expect(await failure { try await first.queries.refetch(history) } == .invalidState)
+        #expect(await failure { try await first.queries.refetch(history) }?.code == .invalidState)
         try await first.close()
 
         let second = try device.open()
@@ -174,7 +174,7 @@ private struct Become: OfflineAction {
         try await before.queries.refetch(feed)
         try await before.perform(Publish(html: "same"))
         device.network.loseNextReply(.push)
-        #expect(await failure { try await before.sync() } == .offline)
+        #expect(await failure { try await before.sync() }?.code == .offline)
         let made = try #require(
             device.server.records(in: "posts").compactMap { $0["id"]?.integerValue }.first { $0 != 100 })
         try put(200, "theirs")
@@ -196,7 +196,7 @@ private struct Become: OfflineAction {
         try await store.queries.refetch(feed)
         try await store.perform(Publish(html: "mine"))
         device.network.dropNextRequest(.push)
-        #expect(await failure { try await store.sync() } == .offline)
+        #expect(await failure { try await store.sync() }?.code == .offline)
         try put(200, "theirs")
         try await store.queries.refetch(feed)
         #expect(try lines(store) == ["-1 mine", "100 old"])
@@ -210,7 +210,7 @@ private struct Become: OfflineAction {
         try await store.perform(Reply())
         let reply = device.network.holdNextReply(.push)
         let syncing = Task { try await store.sync() }
-        await reply.waitUntilHeld()
+        try await reply.untilHeld()
         let query = RemoteQuery(["threads"]) { [Topic(replies: [Post(id: 5, html: "<p>mine</p>", thread: 1)])] }
         #expect(try await store.queries.refetch(query).first?.replies.map(\.id) == [0])
         reply.release()
@@ -225,8 +225,8 @@ private struct Become: OfflineAction {
         try await store.queries.refetch(feed)
         let action = try await store.perform(Edit(post: 100, html: "mine"))
         try await store.sync()
-        #expect(await failure { try await action.settled() } == .conflict)
-        #expect(try await action.states.first { _ in true }?.error?.code == .conflict)
+        #expect(await failure { try await withDeadline { try await action.settled() } }?.code == .conflict)
+        #expect(try await action.states.firstInTime()?.error?.code == .conflict)
         #expect(try await store.issues().map(\.kind) == [.rejected])
         #expect(try lines(store) == ["100 contested"])
     }

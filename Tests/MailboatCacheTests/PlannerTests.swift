@@ -48,7 +48,8 @@ import Testing
             [PlanCandidate("a", score: 1, estimatedBytes: -1)], [PlanCandidate("a", score: 1, levels: [])],
         ]
         for candidates in cases {
-            #expect(await failure { try await store.planner.plan(candidates, budget: 1) } == .invalidConfiguration)
+            #expect(
+                await failure { try await store.planner.plan(candidates, budget: 1) }?.code == .invalidConfiguration)
         }
         let huge = try await store.planner.plan(
             [good, PlanCandidate("b", score: 0, estimatedBytes: .max)], budget: .max)
@@ -69,10 +70,10 @@ import Testing
     @Test func aDownloadShowsProgressAndResumesAfterARestartWithNoCall() async throws {
         let (before, items) = (try open(), ["a/10", "b/10"])
         try await before.planner.download(["a/10"], levels: [low], named: "forum")
-        _ = try await before.planner.progress(ofDownload: "forum").first { $0?.isFinished == true }
+        _ = try await before.planner.progress(ofDownload: "forum").firstInTime { $0?.isFinished == true }
         files.hold()
         try await before.planner.download(items, levels: [high, low], named: "forum")
-        let partway = try await before.planner.progress(ofDownload: "forum").first { $0?.completed == 1 }
+        let partway = try await before.planner.progress(ofDownload: "forum").firstInTime { $0?.completed == 1 }
         #expect(partway??.fraction == 0.25)
         #expect(try await levels(items, in: before) == ["low", "none"])
         try await until { files.paths.count == 2 }
@@ -81,7 +82,7 @@ import Testing
         files.hold(false)
         let store = try open()
         try await until { files.paths.count == 5 }
-        let end = try await store.planner.progress(ofDownload: "forum").first { $0?.isFinished == true }
+        let end = try await store.planner.progress(ofDownload: "forum").firstInTime { $0?.isFinished == true }
         #expect(end??.bytes == 40)
         #expect(try await levels(items, in: store) == ["high", "high"])
         try await store.planner.fetch(store.planner.plan([], budget: 0))
@@ -101,7 +102,7 @@ import Testing
         try await until { store.media.waiterCount == 0 }
         files.hold(false)
         try await store.planner.download(["d/10"], named: "other")
-        _ = try await store.planner.observeAvailability(of: "d/10").first { $0 != nil }
+        _ = try await store.planner.observeAvailability(of: "d/10").firstInTime { $0 != nil }
         #expect(try await levels(["a/10", "b/10", "c/10"], in: store) == ["whole", "none", "none"])
         #expect(files.paths.count == 3)
     }
@@ -112,21 +113,21 @@ import Testing
         files.cutsNext.withValue { $0 = true }
         try await store.planner.download(["a/10"], named: "thread")
         let progress = store.planner.progress(ofDownload: "thread")
-        #expect(try await progress.first { $0?.error != nil }??.error?.code == .offline)
+        #expect(try await progress.firstInTime { $0?.error != nil }??.error?.code == .offline)
         device.host.connectivity = .connected
-        #expect(try await progress.first { $0?.isFinished == true }??.error == nil)
+        #expect(try await progress.firstInTime { $0?.isFinished == true }??.error == nil)
         withExtendedLifetime(store) {}
     }
 
     @Test func aDownloadFetchesItsFilesAgainWhenTheFolderHasGone() async throws {
         let before = try open()
         try await before.planner.download(["a/10"], named: "thread")
-        _ = try await before.planner.progress(ofDownload: "thread").first { $0?.isFinished == true }
+        _ = try await before.planner.progress(ofDownload: "thread").firstInTime { $0?.isFinished == true }
         try await before.close()
         try FileManager.default.removeItem(at: before.mediaFolder)
         let store = try open()
         try await until { store.isCacheIdle }
-        _ = try await store.planner.progress(ofDownload: "thread").first { $0?.isFinished == true }
+        _ = try await store.planner.progress(ofDownload: "thread").firstInTime { $0?.isFinished == true }
         #expect(try await levels(["a/10"], in: store) == ["whole"])
     }
 

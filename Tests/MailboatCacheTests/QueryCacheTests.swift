@@ -129,7 +129,7 @@ import Testing
         try await store.queries.setData(String(repeating: "x", count: 97), for: ["e"])
         #expect(try cached(keys, in: store) == [false, false, false, true, true])
         let tooLarge = await failure { try await store.queries.setData(String(repeating: "x", count: 99), for: ["e"]) }
-        #expect(tooLarge == .limitExceeded)
+        #expect(tooLarge?.code == .limitExceeded)
         device.clock.advance(by: .seconds(8 * 86_400))
         try await store.queries.setData(0, for: ["a"])
         #expect(try cached(keys, in: store) == [true, false, false, false, false])

@@ -95,7 +95,7 @@ import Testing
         let screen = Screen(RemoteQuery(["n"], fetch: remote.call), in: store)
         for (failures, ceiling) in [(1, 1), (2, 2), (3, 4)] {
             try await screen.shows { $0.failureCount == failures }
-            await device.clock.waitForSleeper()
+            try await device.clock.untilSleeper()
             let delay = try #require(device.clock.nextDeadline) - device.clock.uptime
             #expect(delay >= .seconds(ceiling) / 2 && delay <= .seconds(ceiling))
             if failures == 2 { device.host.connectivity = .disconnected }
@@ -141,7 +141,7 @@ import Testing
         let screen = Screen(RemoteQuery(["n"], staleAfter: .seconds(60), fetch: remote.call), in: store)
         try await screen.shows { $0.data == 1 && $0.fetchStatus == .idle }
         remote.set(2)
-        await device.clock.waitForSleeper()
+        try await device.clock.untilSleeper()
         device.clock.advance(by: .seconds(60))
         #expect(try await screen.shows(\.isStale).data == 1)
         device.host.send(.foreground)
@@ -162,7 +162,7 @@ import Testing
 
         let push = device.network.holdNextRequest(.push)
         device.host.connectivity = .connected
-        await push.waitUntilHeld()
+        try await push.untilHeld()
         try await Task.sleep(for: .milliseconds(50))
         push.release()
         #expect(try await screen.shows { $0.data != nil }.data == 1)
@@ -175,7 +175,7 @@ import Testing
         device.network.isOnline = false
         let store = try device.open { $0.syncsAutomatically = true }
         _ = try await store.create { Post(id: $0, html: "offline") }
-        await device.clock.waitForSleeper(dueWithin: .seconds(2))
+        try await device.clock.untilSleeper(dueWithin: .seconds(2))
         device.network.isOnline = true
         device.host.send(event)
         try await until { try device.server.records(in: "posts").count == 1 }

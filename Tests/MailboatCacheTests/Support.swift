@@ -1,33 +1,30 @@
 import Foundation
 import Mailboat
 import MailboatTesting
+@_exported import TestSupport
 import Testing
 
-/// One device, its clock and host, and a server for its records and actions.
-final class Device: Sendable {
-    let folder = FileManager.default.temporaryDirectory.appending(path: "mailboat-\(UUID().uuidString)")
-    let clock = ManualClock()
+/// The one device of a `World`. Unlike `TestSupport.Device`, it keeps its network and host from one store to the next.
+struct Device: Sendable {
     let network = SimulatedNetwork()
     let host: ScriptedHost
-    let server: EmbeddedBackend
+    private let world: World
 
     init(_ configure: (inout EmbeddedBackend.Options) -> Void = { _ in }) throws {
-        var options = EmbeddedBackend.Options()
-        configure(&options)
-        server = try EmbeddedBackend.inMemory(options: options)
+        world = try World(configure)
         host = ScriptedHost(network: network)
     }
 
-    deinit { try? FileManager.default.removeItem(at: folder) }
+    var clock: ManualClock { world.clock }
+    var server: EmbeddedBackend { world.server }
+    var folder: URL { world.folder.appending(path: "a") }
 
     /// Opens the store, which syncs only when asked unless `configure` says otherwise. Opening again is a restart.
     func open(account: String = "ada", _ configure: (inout StoreOptions) -> Void = { _ in }) throws -> OfflineStore {
-        var options = StoreOptions()
-        (options.clock, options.host, options.durability) = (clock, host, .off)
-        (options.syncsAutomatically, options.requestTimeout) = (false, nil)
-        configure(&options)
-        return try OfflineStore(
-            at: folder, account: account, records: [Post.self], backend: network.wrapping(server), options: options)
+        try world.store("a", [Post.self], account: account, backend: network.wrapping(server)) {
+            $0.host = host
+            configure(&$0)
+        }
     }
 }
 
@@ -47,6 +44,19 @@ extension OfflineStore {
     var filesOnDisk: [Int] {
         let names = (try? FileManager.default.contentsOfDirectory(atPath: mediaFolder.path)) ?? []
         return names.compactMap { try? POSIX.size(ofFile: mediaFolder.path + "/" + $0) }.map { Int($0) }
+    }
+}
+
+/// Keeps a fake's call waiting for as long as the test holds it.
+///
+/// Running out of time is recorded as well as thrown. The store would otherwise take it for a failed request, and a
+/// test that must not need the answer could go on to pass.
+private func waitForRelease(of isHeld: Locked<Bool>, sourceLocation: SourceLocation = #_sourceLocation) async throws {
+    do {
+        try await until(sourceLocation: sourceLocation) { !isHeld.current }
+    } catch let wait as WaitInVain {
+        Issue.record(wait, sourceLocation: sourceLocation)
+        throw wait
     }
 }
 
@@ -71,7 +81,7 @@ final class Remote<Value: Sendable>: Sendable {
     @Sendable func call() async throws -> Value {
         let answer = value.current
         count.withValue { $0 += 1 }
-        while isHeld.current { try await Task.sleep(for: .milliseconds(2)) }
+        try await waitForRelease(of: isHeld)
         guard failuresLeft.current == 0 else {
             failuresLeft.withValue { $0 -= 1 }
             throw Down()
@@ -96,14 +106,20 @@ final class Screen<Value: Codable & Sendable>: Sendable {
 
     /// Waits until the latest state is as described.
     @discardableResult
-    func shows(_ condition: (QueryState<Value>) -> Bool) async throws -> QueryState<Value> {
-        while true {
-            if let state = states.last, condition(state) { return state }
-            try await Task.sleep(for: .milliseconds(2))
+    func shows(sourceLocation: SourceLocation = #_sourceLocation, _ condition: (QueryState<Value>) -> Bool) async throws
+        -> QueryState<Value>
+    {
+        var latest: QueryState<Value>?
+        try await until(sourceLocation: sourceLocation) {
+            latest = states.last
+            return latest.map(condition) ?? false
         }
+        return try #require(latest)
     }
 
-    func ended() async { await task.value }
+    func ended(sourceLocation: SourceLocation = #_sourceLocation) async throws {
+        try await withDeadline(sourceLocation: sourceLocation) { [task] in await task.value }
+    }
 }
 
 /// A file server without a socket. A file's name is its size, and its bytes follow from its path and version.
@@ -133,7 +149,7 @@ final class Files: HTTPTransport {
 
     func send(_ request: TransportRequest) async throws -> TransportResponse {
         requests.withValue { $0.append(request) }
-        while isHeld.current { try await Task.sleep(for: .milliseconds(2)) }
+        try await waitForRelease(of: isHeld)
         if let reply = canned.current { return reply }
         let (whole, tag) = (Self.bytes(of: request.url, version: version.current), "\"\(version.current)\"")
         var reply = TransportResponse(status: 200, headers: ["ETag": tag], body: whole)
@@ -158,26 +174,11 @@ final class Files: HTTPTransport {
     }
 }
 
-/// Waits for something that another task brings about. The suite's time limit ends a wait in vain.
-func until(_ condition: () async throws -> Bool) async throws {
-    while try await !condition() { try await Task.sleep(for: .milliseconds(2)) }
-}
-
 extension OfflineStore {
     /// The level at which each item is available.
     func levels(of items: [String]) async throws -> [OfflineLevel?] {
         var levels: [OfflineLevel?] = []
         for item in items { levels.append(try await planner.availability(of: item)?.level) }
         return levels
-    }
-}
-
-/// The code of the error that `body` throws, or nil if it returns.
-func failure(of body: () async throws -> some Any) async -> MailboatError.Code? {
-    do {
-        _ = try await body()
-        return nil
-    } catch {
-        return (error as? MailboatError)?.code ?? .init("\(error)")
     }
 }

@@ -2,7 +2,7 @@ import Foundation
 import MailboatCore
 import MailboatHTTP
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.timeLimit(.minutes(5))) struct HonestBackendTests {
@@ -97,7 +97,7 @@ import Testing
             return try await server.pull(request)
         }
         let run = Task { [backend] in try await notes.run(on: backend) }
-        for await _ in pulls { break }
+        try await pulls.firstInTime()
         #expect(try !backend.server.records(in: "notes").isEmpty)
         run.cancel()
         await #expect(throws: CancellationError.self) { try await run.value }

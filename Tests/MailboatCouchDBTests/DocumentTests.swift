@@ -2,7 +2,7 @@ import Foundation
 import MailboatCore
 import MailboatCouchDB
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsCouchDB, .timeLimit(.minutes(10))) struct DocumentTests {

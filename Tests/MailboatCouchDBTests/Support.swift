@@ -2,7 +2,8 @@ import Foundation
 import MailboatCore
 import MailboatCouchDB
 import MailboatHTTP
-import TestServers
+import TestSupport
+import Testing
 
 protocol Policy: Sendable {
     static var policy: ConflictPolicy<Item<Self>> { get }
@@ -107,9 +108,10 @@ extension ScratchDatabase {
     /// Compacts until the revision's body is gone.
     func forget(_ revision: JSONObject) async throws {
         let request: JSONValue = ["docs": [["id": "notes:a", "rev": revision["_rev"] ?? .null]]]
-        while try await send("POST", "_bulk_get", request)[path: "results.0.docs.0.ok"] != nil {
+        try await until(every: .milliseconds(100)) {
+            if try await send("POST", "_bulk_get", request)[path: "results.0.docs.0.ok"] == nil { return true }
             try await send("POST", "_compact", [:])
-            try await Task.sleep(for: .milliseconds(100))
+            return false
         }
     }
 }
@@ -119,8 +121,7 @@ func attachment(_ text: String) -> JSONValue {
 }
 
 func creation(_ id: JSONValue, _ fields: JSONObject = [:], in collection: String = "notes") -> OutgoingMutation {
-    OutgoingMutation(
-        key: UUID().uuidString, operation: .create, collection: collection, id: id, changes: fields.merging(["id": id]))
+    .create(id, fields.merging(["id": id]), in: collection)
 }
 
 extension SyncBackend {

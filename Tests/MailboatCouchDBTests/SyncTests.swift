@@ -2,7 +2,7 @@ import Foundation
 import MailboatCore
 import MailboatCouchDB
 import MailboatHTTP
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsCouchDB, .timeLimit(.minutes(10))) struct SyncTests {
@@ -148,7 +148,7 @@ import Testing
         for title in ["Oats", "Rye", "Spelt"] {
             try await writer.save(Note(title: title))
             try await writer.sync()
-            for try await notes in listener.observe(Note.all) where notes.first?.title == title { break }
+            try await listener.observe(Note.all).firstInTime { $0.first?.title == title }
             #expect(try await listener.note()?.title == title)
         }
         try await listener.close()
@@ -157,9 +157,9 @@ import Testing
     @Test func aChangeBetweenTwoWaitsIsNotMissedAndIsAnnouncedOnce() async throws {
         let (database, tap) = (try await ScratchDatabase(), Tap())
         let backend = try database.backend(tap)
-        try await backend.waitForChanges()
+        try await withDeadline { try await backend.waitForChanges() }
         _ = try await backend.push([creation("a"), creation("b")])
-        try await backend.waitForChanges()
+        try await withDeadline { try await backend.waitForChanges() }
 
         let wait = Task { try await backend.waitForChanges() }
         for _ in 0..<20 { try await database.send("GET", "_changes") }
@@ -170,7 +170,7 @@ import Testing
     @Test func aCancelledWaitKeepsItsPlaceAndAFailedOneDoesNot() async throws {
         let (database, tap) = (try await ScratchDatabase(), Tap())
         let backend = try database.backend(tap)
-        try await backend.waitForChanges()
+        try await withDeadline { try await backend.waitForChanges() }
         let wait = Task {
             withUnsafeCurrentTask { $0?.cancel() }
             try await backend.waitForChanges()
@@ -179,8 +179,8 @@ import Testing
 
         // Only a wait that still has its place asks for changes. One that has lost it returns at once.
         tap.once(at: "_changes") { throw brokenConnection }
-        await #expect(throws: brokenConnection) { try await backend.waitForChanges() }
+        await #expect(throws: brokenConnection) { try await withDeadline { try await backend.waitForChanges() } }
         tap.once(at: "_changes") { throw brokenConnection }
-        try await backend.waitForChanges()
+        try await withDeadline { try await backend.waitForChanges() }
     }
 }

@@ -1,7 +1,7 @@
 import Foundation
 import MailboatCore
 import MailboatHTTP
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsServers, .timeLimit(.minutes(5)))
@@ -68,7 +68,7 @@ struct CredentialsTests {
         let session = Session(failingWith: [Leaky(), BackendError.noAnswer("secret")])
         let backend = RESTBackend(baseURL: server.url, credentials: session.credentials())
         for _ in 0..<2 {
-            let error = try #require(await failure { try await backend.push(one: .create(1)) })
+            let error = try #require(await backendFailure { try await backend.push(one: .create(1)) })
             #expect(error.kind == .unreachable)
             #expect(!error.reason.contains("secret"))
         }
@@ -79,22 +79,22 @@ struct CredentialsTests {
     @Test func aDeadSessionNeedsASignIn() async throws {
         let session = Session(failingWith: [BackendError.needsSignIn])
         let backend = RESTBackend(baseURL: server.url, credentials: session.credentials())
-        #expect(try await failure { try await backend.firstPage() } == .needsSignIn)
+        #expect(try await backendFailure { try await backend.firstPage() } == .needsSignIn)
         #expect(try await server.requests().count == 1)
 
         try await server.configure(.init(token: "another"))
-        #expect(try await failure { try await backend.firstPage() } == .needsSignIn)
+        #expect(try await backendFailure { try await backend.firstPage() } == .needsSignIn)
         #expect(try await server.requests().count == 3)
     }
 
     @Test func theTokenIsAskedForEachTimeAndNothingIsSentWithoutOne() async throws {
         let session = Session()
         let backend = RESTBackend(baseURL: server.url, credentials: .bearer(token: { await session.token }))
-        #expect(try await failure { try await backend.firstPage() } == .needsSignIn)
+        #expect(try await backendFailure { try await backend.firstPage() } == .needsSignIn)
         await session.set("fresh\r\n")
         _ = try await backend.firstPage()
         await session.set(nil)
-        #expect(try await failure { try await backend.firstPage() } == .needsSignIn)
+        #expect(try await backendFailure { try await backend.firstPage() } == .needsSignIn)
         #expect(try await server.requests().map { $0.headers["authorization"] } == ["Bearer expired", "Bearer fresh"])
     }
 
@@ -107,8 +107,8 @@ struct CredentialsTests {
             try Task.checkCancellation()
         }
         let backend = RESTBackend(baseURL: server.url, credentials: credentials)
-        let waiter = Task { try await failure { try await backend.push(one: .create(1)) } }
-        for await _ in started.stream {}
+        let waiter = Task { try await backendFailure { try await backend.push(one: .create(1)) } }
+        try await started.stream.firstInTime()
         waiter.cancel()
         #expect(try await waiter.value?.kind == .unreachable)
 
@@ -134,10 +134,10 @@ struct CredentialsTests {
             "https://127.0.0.1:\(own)/api/notes", "http://127.0.0.1:\(own)@127.0.0.1:\(other)/api/notes",
         ] {
             try await server.script(.reply(200, headers: ["Link": "<\(link)>; rel=next"], body: "[]"))
-            let error = try #require(await failure { try await backend.firstPage() })
+            let error = try #require(await backendFailure { try await backend.firstPage() })
             #expect(error.reason.contains("not the base URL's origin") && !error.reason.contains("secret"))
             let stored = PullRequest(collection: "notes", page: link)
-            #expect(try await failure { try await backend.pull(stored) }?.kind == .tryLater)
+            #expect(try await backendFailure { try await backend.pull(stored) }?.kind == .tryLater)
         }
         #expect(try await elsewhere.requests().isEmpty)
     }
@@ -158,8 +158,8 @@ struct CredentialsTests {
 
             static let schema = RecordSchema<Note>("notes")
         }
-        let folder = FileManager.default.temporaryDirectory.appending(path: "mailboat-\(UUID())")
-        defer { try? FileManager.default.removeItem(at: folder) }
+        let folder = ScratchFolder()
+        defer { folder.remove() }
         let session = Session()
         let (started, gate) = (AsyncStream.makeStream(of: Void.self), AsyncStream.makeStream(of: Void.self))
         let credentials = session.credentials {
@@ -171,12 +171,12 @@ struct CredentialsTests {
             options.syncsAutomatically = false
             let backend = RESTBackend(baseURL: server.url, credentials: credentials)
             return try OfflineStore(
-                at: folder, account: account, records: [Note.self], backend: backend, options: options)
+                at: folder.url, account: account, records: [Note.self], backend: backend, options: options)
         }
         let ada = try open("ada")
         try await ada.save(Note())
         let pass = Task { try await ada.sync() }
-        for await _ in started.stream {}
+        try await started.stream.firstInTime()
         try await ada.erase(force: true)
         let bob = try open("bob")
         gate.continuation.finish()

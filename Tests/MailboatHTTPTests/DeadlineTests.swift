@@ -2,7 +2,7 @@ import Foundation
 import MailboatCore
 import MailboatHTTP
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsServers, .timeLimit(.minutes(5)))
@@ -29,11 +29,11 @@ struct DeadlineTests {
     @Test func aSilentServerIsGivenUpOnAfterThirtySeconds() async throws {
         let clock = ManualClock()
         try await server.script(.neverAnswer)
-        async let error = failure {
+        async let error = backendFailure {
             try await SessionTransport(clock: clock).send(server.request("POST", body: "{}"))
         }
         try await server.requests(atLeast: 1)
-        await clock.waitForSleeper()
+        try await clock.untilSleeper()
         #expect(clock.nextDeadline == .seconds(30))
         clock.advance(by: .seconds(60))
         #expect(try await error?.kind == .noAnswer)
@@ -46,14 +46,14 @@ struct DeadlineTests {
         let head = "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 2000\r\n\r\n"
         try await server.script(.raw("", head + piece, piece))
         async let response = transport.send(server.request())
-        await clock.manual.waitForSleeper()
+        try await clock.manual.untilSleeper()
 
         clock.manual.advance(by: .milliseconds(200))
         try await server.release()
         // The head and the piece each count as activity.
-        _ = await clock.readings.stream.filter { $0 == .milliseconds(200) }.dropFirst().first { _ in true }
+        _ = try await clock.readings.stream.filter { $0 == .milliseconds(200) }.dropFirst().firstInTime()
         clock.manual.advance(by: .milliseconds(200))
-        await clock.manual.waitForSleeper()
+        try await clock.manual.untilSleeper()
         #expect(clock.manual.nextDeadline == .milliseconds(500))
 
         try await server.release()
@@ -68,7 +68,7 @@ struct DeadlineTests {
     @Test func cancellingEndsARequestThatIsNeverAnswered() async throws {
         try await server.script(.neverAnswer)
         let transport = SessionTransport(clock: ManualClock())
-        let task = Task { try await failure { try await transport.send(server.request("POST", body: "{}")) } }
+        let task = Task { try await backendFailure { try await transport.send(server.request("POST", body: "{}")) } }
         try await server.requests(atLeast: 1)
         task.cancel()
         #expect(try await task.value?.kind == .noAnswer)
@@ -83,7 +83,7 @@ struct DeadlineTests {
             let tasks = (0..<24).map { index in
                 let request = server.request(
                     ["GET", "DELETE", "GET"][index % 3], ["notes", "moved", "shut", "lost"][index % 4])
-                return Task { try await failure { try await transport.send(request) } }
+                return Task { try await backendFailure { try await transport.send(request) } }
             }
             // The others are at every stage by the time that this one ends.
             _ = try await tasks[round].value

@@ -2,7 +2,7 @@ import Foundation
 import MailboatCore
 import MailboatHTTP
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 /// The clock never moves here, so none of these failures is the deadline's.
@@ -21,7 +21,8 @@ struct DeliveryTests {
         try await server.stop()
         for _ in 0..<3 {
             #expect(
-                try await failure { try await transport.send(server.request(method, body: body)) }?.kind == .unreachable
+                try await backendFailure { try await transport.send(server.request(method, body: body)) }?.kind
+                    == .unreachable
             )
         }
         try await server.start()
@@ -33,7 +34,7 @@ struct DeliveryTests {
         var request = server.request()
         request.url.append(queryItems: [URLQueryItem(name: "key", value: "secret")])
         for _ in 0..<3 {
-            let error = try #require(await failure { try await transport.send(request) })
+            let error = try #require(await backendFailure { try await transport.send(request) })
             #expect(error.kind == .unreachable)
             #expect(error.reason.contains("127.0.0.1") && !error.reason.contains("secret"))
         }
@@ -43,7 +44,7 @@ struct DeliveryTests {
     func aRequestThatArrivedBeforeTheServerDiedIsNeverCalledUnreachable(method: String, body: String?) async throws {
         _ = try await transport.send(server.request())
         try await server.script(.neverAnswer)
-        async let error = failure { try await transport.send(server.request(method, body: body)) }
+        async let error = backendFailure { try await transport.send(server.request(method, body: body)) }
         try await server.requests(atLeast: 2)
         try await server.stop()
         #expect(try await error?.kind == .noAnswer)
@@ -55,7 +56,8 @@ struct DeliveryTests {
             _ = try await transport.send(server.request())
             try await server.script(.loseReply)
             #expect(
-                try await failure { try await transport.send(server.request(method, body: body)) }?.kind == .noAnswer)
+                try await backendFailure { try await transport.send(server.request(method, body: body)) }?.kind
+                    == .noAnswer)
             #expect(try await transport.send(server.request()).status == 200)
             #expect(try await server.requests().map(\.method) == ["GET", method, "GET"])
         }
@@ -64,13 +66,13 @@ struct DeliveryTests {
     @Test func aFailedTLSHandshakeDeliversNoWrite() async throws {
         var request = server.request("POST", body: "{}")
         request.url = try #require(URL(string: request.url.absoluteString.replacing("http:", with: "https:")))
-        #expect(try await failure { try await transport.send(request) }?.kind == .unreachable)
+        #expect(try await backendFailure { try await transport.send(request) }?.kind == .unreachable)
     }
 
     @Test func aRequestCancelledBeforehandIsNotSent() async throws {
         let task = Task {
             withUnsafeCurrentTask { $0?.cancel() }
-            return try await failure { try await transport.send(server.request("POST", body: "{}")) }
+            return try await backendFailure { try await transport.send(server.request("POST", body: "{}")) }
         }
         #expect(try await task.value?.kind == .unreachable)
         #expect(try await server.requests().isEmpty)

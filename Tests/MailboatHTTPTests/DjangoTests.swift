@@ -1,7 +1,7 @@
 import Foundation
 import MailboatCore
 import MailboatHTTP
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsServers, .timeLimit(.minutes(5)))
@@ -17,19 +17,20 @@ struct DjangoTests {
     @Test func realCitiesComeBackUnchangedAcrossPagesAndARestart() async throws {
         let cities = try await GeoNames.cities(limit: 100) + [Self.awkwardCity]
         let creates = try cities.map { OutgoingMutation.create(try #require($0["id"]), $0, in: "cities") }
-        #expect(try await failure { try await backend.push(one: creates[0]) }?.kind == .unreachable)
+        #expect(try await backendFailure { try await backend.push(one: creates[0]) }?.kind == .unreachable)
 
         try await server.start()
         #expect(try await backend.push(creates).map { try $0.acceptedRecord?.fields } == cities)
         try await server.stop()
-        #expect(try await failure { try await backend.push(one: .delete(1, in: "cities")) }?.kind == .unreachable)
+        #expect(
+            try await backendFailure { try await backend.push(one: .delete(1, in: "cities")) }?.kind == .unreachable)
         try await server.start()
 
         let listed = try await backend.list("cities")
         #expect(listed.count == 101)
         #expect(Set(listed) == Set(cities))
         let pastTheEnd = PullRequest(collection: "cities", page: server.url.absoluteString + "cities/?page=4")
-        #expect(try await failure { try await backend.pull(pastTheEnd) } == .cursorExpired)
+        #expect(try await backendFailure { try await backend.pull(pastTheEnd) } == .cursorExpired)
     }
 
     @Test func aNoteIsChangedClearedAndDeleted() async throws {
@@ -60,10 +61,14 @@ struct DjangoTests {
         for write in [OutgoingMutation.create(1, in: "towns"), .update(1, in: "towns"), .delete(1, in: "towns")] {
             #expect(try await backend.push(one: write).rejection?.contains("no route 'towns/'") == true)
         }
-        #expect(try await failure { try await backend.firstPage(of: "towns") }?.reason.contains("'towns/'") == true)
-        #expect(try await failure { try await backend.read(1, in: "towns") }?.reason.contains("'towns/'") == true)
+        #expect(
+            try await backendFailure { try await backend.firstPage(of: "towns") }?.reason.contains("'towns/'") == true)
+        #expect(
+            try await backendFailure { try await backend.read(1, in: "towns") }?.reason.contains("'towns/'") == true)
 
-        let error = try await failure { try await RESTBackend(baseURL: server.url).push(one: .create(1, in: "cities")) }
+        let error = try await backendFailure {
+            try await RESTBackend(baseURL: server.url).push(one: .create(1, in: "cities"))
+        }
         #expect(error?.kind == .noAnswer)
         #expect(error?.reason.contains("HTTP 301") == true)
     }
@@ -74,8 +79,8 @@ struct DjangoTests {
         func push(_ credentials: HTTPCredentials?) async throws -> PushOutcome {
             try await RESTBackend(baseURL: server.url, preset: .django, credentials: credentials).push(one: create)
         }
-        #expect(try await failure { try await push(nil) } == .needsSignIn)
-        #expect(try await failure { try await push(.bearer(token: { "wrong" })) } == .needsSignIn)
+        #expect(try await backendFailure { try await push(nil) } == .needsSignIn)
+        #expect(try await backendFailure { try await push(.bearer(token: { "wrong" })) } == .needsSignIn)
         let denied = try await push(.bearer(token: { DjangoServer.guestToken }))
         #expect(denied == .rejected("You do not have permission to perform this action."))
 
@@ -91,7 +96,7 @@ struct DjangoTests {
             static let schema = RecordSchema<Secret>("secrets")
         }
         try await server.start()
-        let devices = Devices()
+        let devices = try World()
         let staff = RESTBackend(
             baseURL: server.url, preset: .django, credentials: .bearer(token: { DjangoServer.staffToken }))
         let store = try devices.open("a", [Secret.self], on: staff)
@@ -108,7 +113,7 @@ struct DjangoTests {
     @Test func throttlingCarriesItsWait() async throws {
         try await server.start()
         _ = try await backend.firstPage(of: "throttled")
-        let error = try #require(await failure { try await backend.firstPage(of: "throttled") })
+        let error = try #require(await backendFailure { try await backend.firstPage(of: "throttled") })
         #expect(error.kind == .throttled)
         #expect(try #require(error.retryAfter) > .seconds(3_000))
     }
@@ -136,7 +141,7 @@ struct DjangoPageTests {
         }
         for body in [#"{"results":[]}"#, #"{"next":2,"results":[]}"#, #"{"next":null}"#, "<html>"] {
             try await server.script(.reply(200, body: body))
-            #expect(try await failure { try await backend.firstPage() }?.kind == .noAnswer, "\(body)")
+            #expect(try await backendFailure { try await backend.firstPage() }?.kind == .noAnswer, "\(body)")
         }
     }
 }

@@ -1,7 +1,7 @@
 import Foundation
 import MailboatCore
 import MailboatHTTP
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsServers, .timeLimit(.minutes(5)))
@@ -36,16 +36,16 @@ struct PlainReadTests {
         ]
         for fault in faults {
             try await server.script(fault, times: 2)
-            #expect(try await failure { try await backend.firstPage() }?.kind == .noAnswer, "\(fault)")
-            #expect(try await failure { try await backend.read(1) }?.kind == .noAnswer, "\(fault)")
+            #expect(try await backendFailure { try await backend.firstPage() }?.kind == .noAnswer, "\(fault)")
+            #expect(try await backendFailure { try await backend.read(1) }?.kind == .noAnswer, "\(fault)")
         }
     }
 
     @Test func aRefusalOfEveryReadDoesNotSayThatTheRecordIsGone() async throws {
         try await server.script(.reply(403, body: #"{"detail":"secret"}"#), times: 3)
         let refusal = BackendError.tryLater("The server refused to read 'notes' with HTTP 403.")
-        #expect(try await failure { try await backend.read(1) } == refusal)
-        #expect(try await failure { try await backend.firstPage() } == refusal)
+        #expect(try await backendFailure { try await backend.read(1) } == refusal)
+        #expect(try await backendFailure { try await backend.firstPage() } == refusal)
     }
 
     @Test func aReadLeavesOutWhatTheServerLacks() async throws {
@@ -58,11 +58,11 @@ struct PlainReadTests {
 
     @Test func aMissingFirstPageNamesTheRouteAndAMissingLaterOneHasExpired() async throws {
         try await server.script(.reply(404), times: 2)
-        let error = try await failure { try await backend.firstPage() }
+        let error = try await backendFailure { try await backend.firstPage() }
         #expect(error?.kind == .tryLater)
         #expect(error?.reason.contains("no route 'notes'") == true)
         let later = PullRequest(collection: "notes", page: server.url.absoluteString + "notes?page=9")
-        #expect(try await failure { try await backend.pull(later) } == .cursorExpired)
+        #expect(try await backendFailure { try await backend.pull(later) } == .cursorExpired)
     }
 
     @Test func scopeParametersReachTheServerUnchanged() async throws {
@@ -87,7 +87,7 @@ struct PlainReadTests {
     @Test func aBaseURLThatIsNoWebAddressIsNamed() async throws {
         for address in ["api/v1", "http:///api", FileManager.default.temporaryDirectory.absoluteString] {
             let backend = RESTBackend(baseURL: try #require(URL(string: address)))
-            let error = try await failure { try await backend.firstPage() }
+            let error = try await backendFailure { try await backend.firstPage() }
             #expect(error == .unreachable("The base URL must start with http:// or https:// and a host."))
         }
     }
@@ -108,6 +108,6 @@ struct PlainReadTests {
 
     @Test func aPageThatLinksToItselfDoesNotLoop() async throws {
         try await server.script(.reply(200, headers: ["Link": "</api/notes>; rel=next"], body: "[]"))
-        #expect(try await failure { try await backend.firstPage() }?.reason.contains("links to itself") == true)
+        #expect(try await backendFailure { try await backend.firstPage() }?.reason.contains("links to itself") == true)
     }
 }

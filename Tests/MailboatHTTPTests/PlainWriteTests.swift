@@ -1,7 +1,7 @@
 import Foundation
 import MailboatCore
 import MailboatHTTP
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsServers, .timeLimit(.minutes(5)))
@@ -21,7 +21,7 @@ struct PlainWriteTests {
 
     private func error(given fault: PlainServer.Fault) async throws -> BackendError? {
         try await server.script(fault)
-        return try await failure { try await backend.push(one: .update(1)) }
+        return try await backendFailure { try await backend.push(one: .update(1)) }
     }
 
     @Test func aRecordIsCreatedChangedAndDeletedUnderItsVersion() async throws {
@@ -49,7 +49,7 @@ struct PlainWriteTests {
         try await server.configure(.init(idempotencyKeys: keys, etags: false))
         let create = OutgoingMutation.create(.null, ["id": .null, "title": "Oats"])
         try await server.script(.loseReply)
-        #expect(try await failure { try await backend.push(one: create) }?.kind == .noAnswer)
+        #expect(try await backendFailure { try await backend.push(one: create) }?.kind == .noAnswer)
         let record = try #require(await backend.push(one: create).acceptedRecord)
         #expect(try record.fields["id"] == (keys ? 1 : 2))
         #expect(record.version == nil)
@@ -93,7 +93,7 @@ struct PlainWriteTests {
             #expect(try await error(given: fault)?.kind == .noAnswer, "\(fault)")
         }
         try await server.script(.reply(201, body: "{}"))
-        #expect(try await failure { try await backend.push(one: .create(.null)) }?.kind == .noAnswer)
+        #expect(try await backendFailure { try await backend.push(one: .create(.null)) }?.kind == .noAnswer)
     }
 
     @Test func aSuccessThatNamesNoRowIsUnconfirmed() async throws {
@@ -185,7 +185,9 @@ struct PlainWriteTests {
         var losses = 0
         for id in Int64(1)...30 {
             let create = OutgoingMutation.create(.null, ["n": .integer(id)])
-            while losses < 100, try await failure(of: { try await backend.push(one: create) }) != nil { losses += 1 }
+            while losses < 100, try await backendFailure(of: { try await backend.push(one: create) }) != nil {
+                losses += 1
+            }
         }
         #expect((1..<100).contains(losses))
         #expect(try await server.records(in: "notes").map { $0["n"]?.integerValue } == Array(1...30))

@@ -1,7 +1,7 @@
 import Foundation
 import MailboatCore
 import MailboatHTTP
-import TestServers
+import TestSupport
 import Testing
 
 /// Replies and requests whose fault could be one record's or everyone's.
@@ -10,11 +10,12 @@ struct RefusalTests {
     private static let page = PlainServer.Fault.reply(404, headers: ["Content-Type": "text/html"], body: "<h1>404</h1>")
     private static let forbidden = PlainServer.Fault.reply(403, body: #"{"detail":"Not yours."}"#)
 
-    let devices = Devices()
+    let devices: World
     let server: PlainServer
     let backend: RESTBackend
 
     init() async throws {
+        devices = try World()
         server = try await PlainServer()
         backend = RESTBackend(baseURL: server.url)
     }
@@ -51,7 +52,7 @@ struct RefusalTests {
         try await server.script(.reply(400), method: "GET")
         #expect(try await backend.push(one: .delete(1)) == .gone)
         try await server.script(.captivePortal, method: "GET")
-        #expect(try await failure { try await backend.push(one: .delete(1)) }?.kind == .noAnswer)
+        #expect(try await backendFailure { try await backend.push(one: .delete(1)) }?.kind == .noAnswer)
     }
 
     @Test func aRecordThatTheUserMayNoLongerReadLeavesTheDevice() async throws {
@@ -82,7 +83,7 @@ struct RefusalTests {
     @Test func withNoListOnlyARefusalInJSONIsAboutTheRecord() async throws {
         let routed = RESTBackend(baseURL: server.url, routes: [.read(Memo.self, "notes/{id}")])
         try await server.script(.reply(403, body: "<h1>Blocked</h1>"))
-        #expect(try await failure { try await routed.read(1) }?.kind == .tryLater)
+        #expect(try await backendFailure { try await routed.read(1) }?.kind == .tryLater)
         try await server.script(Self.forbidden, times: 2)
         #expect(try await routed.read(1) == nil)
     }

@@ -1,40 +1,11 @@
 import Foundation
 import MailboatCore
 import MailboatHTTP
-import TestServers
-
-/// The `BackendError` that `work` throws, or nil if it succeeds.
-func failure(of work: () async throws -> some Any) async throws -> BackendError? {
-    do {
-        _ = try await work()
-        return nil
-    } catch let error as BackendError {
-        return error
-    }
-}
+import TestSupport
 
 extension PlainServer {
     func request(_ method: String = "GET", _ path: String = "notes", body: String? = nil) -> TransportRequest {
         TransportRequest(method: method, url: url.appending(path: path), body: body.map { .data(Data($0.utf8)) })
-    }
-}
-
-extension OutgoingMutation {
-    static func create(_ id: JSONValue, _ fields: JSONObject = [:], in collection: String = "notes") -> Self {
-        Self(key: UUID().uuidString, operation: .create, collection: collection, id: id, changes: fields)
-    }
-
-    static func update(
-        _ id: JSONValue, _ fields: JSONObject = ["title": "Rye"], in collection: String = "notes",
-        version: String? = nil
-    ) -> Self {
-        Self(
-            key: UUID().uuidString, operation: .update, collection: collection, id: id, changes: fields,
-            version: version)
-    }
-
-    static func delete(_ id: JSONValue, in collection: String = "notes", version: String? = nil) -> Self {
-        Self(key: UUID().uuidString, operation: .delete, collection: collection, id: id, version: version)
     }
 }
 
@@ -64,14 +35,4 @@ extension RESTBackend {
 
 extension ServerRecord {
     var fields: JSONObject { get throws { try JSONObject(parsing: json) } }
-}
-
-extension PushOutcome {
-    var acceptedRecord: ServerRecord? {
-        if case .accepted(let records, _) = answer { records.first } else { nil }
-    }
-
-    var rejection: String? {
-        if case .rejected(let reason) = answer { reason } else { nil }
-    }
 }

@@ -1,7 +1,7 @@
 import Foundation
 import MailboatCore
 import MailboatHTTP
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsServers, .timeLimit(.minutes(5)))
@@ -43,7 +43,7 @@ struct TransportTests {
         async let held = transport.send(server.request())
         try await server.requests(atLeast: 1)
         transport.close()
-        #expect(try await failure { try await transport.send(server.request()) }?.kind == .unreachable)
+        #expect(try await backendFailure { try await transport.send(server.request()) }?.kind == .unreachable)
         try await server.release()
         #expect(try await held.status == 200)
         #expect(try await server.requests().count == 1)
@@ -55,7 +55,8 @@ struct TransportTests {
             "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n[]\r\n", "",
         ] {
             try await server.script(.raw(text))
-            #expect(try await failure { try await transport.send(server.request()) }?.kind == .noAnswer, "\(text)")
+            #expect(
+                try await backendFailure { try await transport.send(server.request()) }?.kind == .noAnswer, "\(text)")
         }
     }
 
@@ -64,7 +65,7 @@ struct TransportTests {
         @Test func aReplyThatIsCutShortInsideItsHeadersIsNoAnswer() async throws {
             try await server.script(.raw("HTTP/1.1 200 OK\r\nContent-Le"))
             let backend = RESTBackend(baseURL: server.url)
-            #expect(try await failure { try await backend.firstPage() }?.kind == .noAnswer)
+            #expect(try await backendFailure { try await backend.firstPage() }?.kind == .noAnswer)
         }
     #endif
 
@@ -91,7 +92,7 @@ struct TransportTests {
         try await server.script(.gzip("x", repeats: 100_000))
         #expect(try await limited.send(server.request()).body.count == 100_000)
         try await server.script(.gzip("x", repeats: 100_001))
-        let error = try await failure { try await limited.send(server.request()) }
+        let error = try await backendFailure { try await limited.send(server.request()) }
         var expected = BackendError.noAnswer("The reply is larger than 'maxReplyBytes', which is 100000.")
         expected.isReplyTooLarge = true
         #expect(error == expected)
@@ -99,23 +100,25 @@ struct TransportTests {
 
     @Test func theDefaultReplyLimitIs64MiB() async throws {
         try await server.script(.gzip("x", repeats: 65 << 20))
-        let error = try await failure { try await transport.send(server.request()) }
+        let error = try await backendFailure { try await transport.send(server.request()) }
         #expect(error?.reason.contains("67108864") == true)
     }
 
     @Test func anOversizedReplyIsRefusedBeforeItEnds() async throws {
         try await server.script(.raw("HTTP/1.1 200 OK\r\n\r\n" + String(repeating: "x", count: 2_000), "never sent"))
-        let error = try await failure { try await SessionTransport(maxReplyBytes: 10).send(server.request()) }
+        let error = try await backendFailure { try await SessionTransport(maxReplyBytes: 10).send(server.request()) }
         #expect(error?.reason.contains("maxReplyBytes") == true)
     }
 
     @Test func aFileIsSentFromDisk() async throws {
-        let file = FileManager.default.temporaryDirectory.appending(path: UUID().uuidString)
+        let folder = ScratchFolder()
+        try FileManager.default.createDirectory(at: folder.url, withIntermediateDirectories: true)
+        let file = folder.url.appending(path: "body")
         var request = server.request("POST")
         request.body = .file(file)
-        #expect(try await failure { try await transport.send(request) }?.kind == .unreachable)
+        #expect(try await backendFailure { try await transport.send(request) }?.kind == .unreachable)
 
-        defer { try? FileManager.default.removeItem(at: file) }
+        defer { folder.remove() }
         for padding in [0, 1, 20 << 20] {
             let json = padding == 0 ? "" : #"{"id":\#(padding)\#(String(repeating: " ", count: padding))}"#
             try Data(json.utf8).write(to: file)
@@ -132,7 +135,7 @@ struct TransportTests {
         requests[3].url = FileManager.default.temporaryDirectory
         requests[4].body = .file(FileManager.default.temporaryDirectory)
         for request in requests + [server.request("GET", body: "secret")] {
-            let error = try #require(await failure { try await transport.send(request) })
+            let error = try #require(await backendFailure { try await transport.send(request) })
             #expect(error.kind == .unreachable)
             #expect(!error.reason.contains("secret"))
         }

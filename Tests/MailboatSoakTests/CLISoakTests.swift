@@ -1,6 +1,6 @@
 import Foundation
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.serialized, .needsServers, .enabled(if: ProcessInfo.processInfo.environment["MAILBOAT_SOAK"] != nil))

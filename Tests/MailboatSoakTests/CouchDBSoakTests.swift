@@ -3,7 +3,7 @@ import MailboatCore
 import MailboatCouchDB
 import MailboatHTTP
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 private struct Tally: OfflineRecord, Equatable {

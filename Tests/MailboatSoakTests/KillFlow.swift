@@ -1,6 +1,6 @@
 import MailboatCore
 import MailboatSQLite
-import TestServers
+import TestSupport
 import Testing
 
 /// Three devices write and sync at once over HTTP, while replies are lost and their processes are killed.

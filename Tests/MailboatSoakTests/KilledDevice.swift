@@ -1,7 +1,7 @@
 import Foundation
 import MailboatCore
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 /// A device whose processes are killed at random moments, with its own account of the writes that were committed.
@@ -108,7 +108,7 @@ struct KilledDevice: Sendable {
         if mayKill, let usual {
             // Starting up takes much of a run, so most kills are timed from the first commit.
             let isAimed = Int.random(in: 0..<4, using: &random) > 0
-            while isAimed, process.isRunning, !hasWrittenLog { try await Task.sleep(for: .microseconds(300)) }
+            try await until(every: .microseconds(300)) { !isAimed || !process.isRunning || hasWrittenLog }
             let deadline = ContinuousClock.now + usual * Double.random(in: 0...(isAimed ? 0.6 : 1.2), using: &random)
             while process.isRunning, .now < deadline { try await Task.sleep(for: .microseconds(300)) }
             process.send(SIGKILL)

@@ -1,7 +1,7 @@
 #if os(Linux)
     import Foundation
     import Mailboat
-    import TestServers
+    import TestSupport
     import Testing
 
     private let environment = ProcessInfo.processInfo.environment
@@ -50,11 +50,11 @@
             #expect(!store.connectivity.isConnected)
 
             try await store.save(Note())
-            _ = await store.statusUpdates.first { $0.pendingCount == 0 }
+            _ = try await store.statusUpdates.firstInTime { $0.pendingCount == 0 }
             #expect(try await server.records(in: "notes").count == 1)
 
             let query = RemoteQuery(["count"]) { try await server.records(in: "notes").count }
-            let state = await store.queries.observe(query).first { $0.data != nil || $0.isPaused }
+            let state = try await store.queries.observe(query).firstInTime { $0.data != nil || $0.isPaused }
             #expect(state?.data == 1)
 
             try await server.script(.reply(200, body: "Oats"), path: "label.txt")

@@ -1,7 +1,7 @@
 import Foundation
 import MailboatHTTP
 import MailboatSupabase
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.enabled(if: ProcessInfo.processInfo.environment["MAILBOAT_SOAK"] != nil), .needsPostgres)

@@ -3,7 +3,7 @@ import MailboatCore
 import MailboatHTTP
 import MailboatSupabase
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsPostgres, .serialized, .timeLimit(.minutes(10))) struct AccessTests {
@@ -74,13 +74,18 @@ import Testing
             }
             + ["select mailboat.prune('0')", "select mailboat.relist('notes')", "select mailboat.track('notes')"]
         for statement in statements {
-            #expect(await failure { try await run(statement, as: ada, in: world) }.contains("permission denied"))
+            #expect(
+                await failure { try await run(statement, as: ada, in: world) }?.message.contains("permission denied")
+                    == true)
         }
 
         let forged = #"select mailboat.settle('new key', 'notes', 'a', '{"status": "accepted"}')"#
-        #expect(await failure { try await run(forged, as: ada, in: world) }.contains("No write in this transaction"))
+        #expect(
+            await failure { try await run(forged, as: ada, in: world) }?.message.contains(
+                "No write in this transaction") == true)
         let replaced = #"select mailboat.settle('\#(write.key)', 'notes', 'a', '{"status": "gone"}')"#
-        #expect(await failure { try await run(replaced, as: ada, in: world) }.contains("duplicate key"))
+        #expect(
+            await failure { try await run(replaced, as: ada, in: world) }?.message.contains("duplicate key") == true)
     }
 
     @Test func theAnonymousRoleCanDoNothing() async throws {
@@ -101,7 +106,8 @@ import Testing
             """)
         #expect(allowed == [])
         #expect(
-            await failure { try await run("table mailboat.changes", as: nil, in: world) }.contains("permission denied"))
+            await failure { try await run("table mailboat.changes", as: nil, in: world) }?.message.contains(
+                "permission denied") == true)
         #expect(try await world.backend(bob).pullAll("news").records.count == 1)
     }
 
@@ -134,7 +140,7 @@ import Testing
         for (url, key, words) in mistakes {
             let store = try world.store(SupabaseBackend(url: url, apiKey: key, credentials: .bearer(token: { token })))
             try await store.save(Note(id: "a"))
-            #expect(await failure { try await store.sync() }.contains(words))
+            #expect(await failure { try await store.sync() }?.message.contains(words) == true)
             #expect(try await store.status().pendingCount == 1)
         }
     }
@@ -182,7 +188,9 @@ import Testing
         try await world.insert(1)
         for answer in [#"{"status": "unchanged"}"#, "{}"] {
             let statement = "select mailboat.settle('key', 'notes', 'n1', '\(answer)')"
-            #expect(await failure { try await run(statement, as: ada, in: world) }.contains("No receipt is kept"))
+            #expect(
+                await failure { try await run(statement, as: ada, in: world) }?.message.contains("No receipt is kept")
+                    == true)
         }
         #expect(try await world.backend().push([.init(.update, "n1")]).map(\.kind) == ["accepted"])
         #expect(try await world.sql("select key from mailboat.receipts") == [])

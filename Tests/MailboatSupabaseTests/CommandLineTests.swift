@@ -1,6 +1,6 @@
 import Foundation
 import MailboatCore
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.serialized, .timeLimit(.minutes(10))) struct CommandLineTests {

@@ -3,7 +3,7 @@ import MailboatCore
 import MailboatHTTP
 import MailboatSupabase
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.serialized, .timeLimit(.minutes(10))) struct ContractTests {
@@ -53,6 +53,6 @@ import Testing
             failure { try await backend.read(ReadRequest(collection: "notes", ids: ["a"])) },
             failure { try await backend.upload(file) },
         ]
-        for message in failures { #expect(message.contains("captive portal")) }
+        for error in failures { #expect(error?.message.contains("captive portal") == true) }
     }
 }

@@ -3,7 +3,7 @@ import MailboatCore
 import MailboatHTTP
 import MailboatSupabase
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsPostgres, .serialized, .timeLimit(.minutes(10))) struct FeedTests {
@@ -27,7 +27,10 @@ import Testing
                     }
                 }
             }
+            // The writers have 10,000 rows to insert, which is work and not only waiting.
+            let deadline = Deadline(within: .seconds(300))
             while writersLeft.current > 0 {
+                try deadline.check()
                 try await device.sync()
                 passes.withValue { $0 += 1 }
             }

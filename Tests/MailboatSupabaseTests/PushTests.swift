@@ -3,7 +3,7 @@ import MailboatCore
 import MailboatHTTP
 import MailboatSupabase
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsPostgres, .serialized, .timeLimit(.minutes(10))) struct PushTests {
@@ -50,7 +50,10 @@ import Testing
                         try await store.create { Event(id: $0, name: "\(device)/\(round)") }
                         try await store.save(Note(id: "\(device)/\(round)"))
                         if round > 0 { try await store.delete(Note.self, id: "\(device)/\(round - 1)") }
-                        repeat { try await store.sync() } while try await store.status().pendingCount > 0
+                        try await until {
+                            try await store.sync()
+                            return try await store.status().pendingCount == 0
+                        }
                     }
                     #expect(try await store.issues() == [])
                 }

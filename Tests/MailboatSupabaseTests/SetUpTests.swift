@@ -3,7 +3,7 @@ import MailboatCore
 import MailboatHTTP
 import MailboatSupabase
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsPostgres, .serialized, .timeLimit(.minutes(10))) struct SetUpTests {
@@ -38,7 +38,7 @@ import Testing
         if !damage.isEmpty { try await world.sql(damage) }
         let device = try await world.device()
         try await device.store.save(Note(id: "a"))
-        #expect(await failure { try await device.store.sync() }.contains("mailboat sql --table notes"))
+        #expect(await failure { try await device.store.sync() }?.message.contains("mailboat sql --table notes") == true)
         try await world.sql("insert into notes values ('b', '\(ada)')")
 
         try await world.track(TrackedTable("notes", owner: damage.contains("author") ? "author" : "owner"))
@@ -62,7 +62,7 @@ import Testing
             (TrackedTable(String(repeating: "n", count: 64)), "63 bytes"), (TrackedTable("a\u{0}"), "U+0000"),
         ]
         for (table, words) in cases {
-            #expect(await failure { try await world.track(World.notes, table) }.contains(words))
+            #expect(await failure { try await world.track(World.notes, table) }?.message.contains(words) == true)
         }
         #expect(try await world.sql("select to_regnamespace('mailboat')") == ["null"])
     }
@@ -78,7 +78,9 @@ import Testing
             (PullRequest(collection: "notes", isFeed: true), "cannot be a feed"),
             (PullRequest(collection: "notes", cursor: "nonsense"), "no longer knows the cursor"),
         ]
-        for (request, words) in cases { #expect(await failure { try await backend.pull(request) }.contains(words)) }
+        for (request, words) in cases {
+            #expect(await failure { try await backend.pull(request) }?.message.contains(words) == true)
+        }
     }
 
     @Test func aScopesParametersFilterByValueChoiceNullOrElement() async throws {

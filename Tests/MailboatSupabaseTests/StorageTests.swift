@@ -3,7 +3,7 @@ import MailboatCore
 import MailboatHTTP
 import MailboatSupabase
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsPostgres, .serialized, .timeLimit(.minutes(10))) struct StorageTests {

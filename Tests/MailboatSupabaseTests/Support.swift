@@ -3,7 +3,7 @@ import MailboatCore
 import MailboatHTTP
 import MailboatSupabase
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 let ada = UUID()
@@ -17,14 +17,15 @@ struct Note: OfflineRecord, Equatable {
     static let schema = RecordSchema<Note>("notes", fields: [.field(\.count, "count", merge: .counter)])
 }
 
-/// A project with a synced table of notes that belong to their owners, and a folder for devices.
+/// A project with a synced table of notes that belong to their owners. Its stores come from a `TestSupport.World`.
 final class World: Sendable {
     static let notes = TrackedTable("notes", owner: "owner")
 
     let project: SupabaseProject
-    let folder = FileManager.default.temporaryDirectory.appending(path: "mailboat-\(UUID())")
+    private let devices: TestSupport.World
 
     init(on cluster: PostgresCluster? = nil, isSetUp: Bool = true) async throws {
+        devices = try TestSupport.World()
         project = try await SupabaseProject(on: cluster ?? PostgresCluster.shared)
         try await sql(
             """
@@ -36,8 +37,6 @@ final class World: Sendable {
             """)
         if isSetUp { try await track(Self.notes) }
     }
-
-    deinit { try? FileManager.default.removeItem(at: folder) }
 
     func track(_ tables: TrackedTable...) async throws { try await project.psql(SetUpScript.text(for: tables)) }
 
@@ -74,10 +73,10 @@ final class World: Sendable {
     func store(_ backend: any SyncBackend, _ records: [any OfflineRecord.Type] = [Note.self], pageSize: Int = 500)
         throws -> OfflineStore
     {
-        var options = StoreOptions()
-        (options.syncsAutomatically, options.durability, options.pageSize) = (false, .off, pageSize)
-        return try OfflineStore(
-            at: folder, account: UUID().uuidString, records: records, backend: backend, options: options)
+        try devices.store("a", records, account: UUID().uuidString, backend: backend) {
+            $0.prepareForRealServer()
+            $0.pageSize = pageSize
+        }
     }
 
     /// A request that does not go through the backend.
@@ -93,6 +92,7 @@ final class World: Sendable {
     }
 }
 
+/// Unlike `TestSupport.Device`, this has its network under the backend, where each HTTP request can be held or lost.
 struct Device: Sendable {
     let store: OfflineStore
     let network: SimulatedNetwork
@@ -108,16 +108,6 @@ struct Device: Sendable {
     }
 
     func ids() async throws -> [String] { try await store.fetch(Note.all).map(\.id).sorted() }
-}
-
-extension OutgoingMutation {
-    init(
-        _ operation: PushOperation, _ id: JSONValue, _ changes: JSONObject = [:], version: String? = nil,
-        in table: String = "notes"
-    ) {
-        self.init(
-            key: UUID().uuidString, operation: operation, collection: table, id: id, changes: changes, version: version)
-    }
 }
 
 extension PushOutcome {
@@ -161,15 +151,5 @@ extension SyncBackend {
             (all.next, all.cursor) = (page.next, all.cursor ?? page.cursor)
         }
         return all
-    }
-}
-
-/// The description of the error that `body` throws, or an empty one if it returns.
-func failure(of body: () async throws -> some Any) async -> String {
-    do {
-        _ = try await body()
-        return ""
-    } catch {
-        return "\(error)"
     }
 }

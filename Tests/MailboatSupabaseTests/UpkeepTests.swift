@@ -3,7 +3,7 @@ import MailboatCore
 import MailboatHTTP
 import MailboatSupabase
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 /// Each test has a cluster of its own, to stop or to keep other tests' transactions out of.
@@ -17,7 +17,7 @@ import Testing
         let holds = (0..<count).map { _ in device.network.holdNextReply() }
         for hold in holds.dropLast() { hold.release() }
         async let pass = failure { try await device.store.sync() }
-        await holds[count - 1].waitUntilHeld()
+        try await holds[count - 1].untilHeld()
         try await world.project.cluster.stop(crashing: crashing)
         holds[count - 1].release()
         _ = await pass

@@ -7,16 +7,16 @@ import Testing
     @Test func anUpdateSetsOnlyTheNamedFieldsAndKeepsNull() async throws {
         let server = try makeServer()
         let created = try await server.send(.create("a", ["n": 9_007_199_254_740_993, "due": 1, "o": ["x": 1]]))
-        let version = created.accepted?.version
+        let version = created.acceptedRecord?.version
         let updated = try await server.send(.update("a", ["due": .null, "o": ["y": 2], "id": "b"], version: version))
         #expect(try server.notes == [["id": "a", "n": 9_007_199_254_740_993, "due": .null, "o": ["y": 2]]])
-        #expect(updated.accepted?.version != version)
-        #expect(try await server.stored("a") == updated.accepted)
+        #expect(updated.acceptedRecord?.version != version)
+        #expect(try await server.stored("a") == updated.acceptedRecord)
     }
 
     @Test func aWriteWithoutTheCurrentVersionConflicts() async throws {
         let server = try makeServer()
-        let stale = try await server.send(.create(1)).accepted?.version
+        let stale = try await server.send(.create(1)).acceptedRecord?.version
         try server.put(["id": 1, "by": "other"], in: "notes")
         let current = try #require(try await server.stored(1))
         let conflict = PushOutcome.conflict(current)
@@ -29,10 +29,10 @@ import Testing
 
     @Test func aDeletedRecordIsGoneUntilItIsCreatedAgain() async throws {
         let server = try makeServer()
-        let version = try await server.send(.create(1, ["old": true])).accepted?.version
+        let version = try await server.send(.create(1, ["old": true])).acceptedRecord?.version
         #expect(try await server.send(.delete(1, version: version)) == .accepted([]))
         #expect(try await server.push([.update(1, [:], version: version), .delete(2)]) == [.gone, .gone])
-        #expect(try await server.send(.create(1)).accepted?.version != version)
+        #expect(try await server.send(.create(1)).acceptedRecord?.version != version)
         #expect(try server.notes == [["id": 1]])
     }
 
@@ -65,16 +65,16 @@ import Testing
         let create = OutgoingMutation.create(.null)
         try await server.send(create)
         clock.advance(by: .seconds(60))
-        #expect(try await server.send(create).accepted?.fields == ["id": 1])
+        #expect(try await server.send(create).acceptedRecord?.fields == ["id": 1])
         clock.advance(by: .seconds(1))
-        #expect(try await server.send(create).accepted?.fields == ["id": 2])
+        #expect(try await server.send(create).acceptedRecord?.fields == ["id": 2])
     }
 
     @Test func withNeitherKeysNorVersionsTheLastWriteWins() async throws {
         let server = try makeServer { ($0.checksVersions, $0.deduplicates) = (false, .never) }
         #expect(server.traits(of: .update, in: "notes") == PushTraits())
         let create = OutgoingMutation.create(1)
-        #expect(try #require(try await server.send(create).accepted).version == nil)
+        #expect(try #require(try await server.send(create).acceptedRecord).version == nil)
         #expect(try await server.send(create).isRejected)
         try await server.send(.update(1, ["n": 2], version: "stale"))
         #expect(try server.notes == [["id": 1, "n": 2]])
@@ -87,7 +87,7 @@ import Testing
         #expect(accepted == .accepted(version: try #require(try await server.stored(1)?.version)))
         #expect(try await server.send(create) == accepted)
         #expect(try await server.send(.create(1)) == .conflict())
-        #expect(try await server.send(.create(.null)).accepted?.fields == ["id": 2])
+        #expect(try await server.send(.create(.null)).acceptedRecord?.fields == ["id": 2])
     }
 
     @Test func assignedIDsAreNeverReusedAndNeverOverflow() async throws {
@@ -96,7 +96,7 @@ import Testing
         try server.delete(id: 41, in: "notes")
         var create = OutgoingMutation.create(.null)
         create.idKey = "pk"
-        #expect(try await server.send(create).accepted?.fields == ["pk": "42"])
+        #expect(try await server.send(create).acceptedRecord?.fields == ["pk": "42"])
         try server.putNotes([.max])
         #expect(try await server.send(.create(.null)).isRejected)
     }

@@ -20,7 +20,7 @@ import Testing
 
     @Test func settingTheDateWakesNothing() async throws {
         let sleeper = Task { try await clock.sleep(until: .seconds(1)) }
-        await clock.waitForSleeper()
+        try await clock.untilSleeper()
         clock.setDate(.distantFuture)
         #expect(clock.now == .distantFuture)
         #expect(clock.uptime == .zero)
@@ -31,9 +31,9 @@ import Testing
 
     @Test func onlyDueSleepersWake() async throws {
         let late = Task { try await clock.sleep(until: .seconds(300)) }
-        await clock.waitForSleeper()
+        try await clock.untilSleeper()
         let soon = Task { try await clock.sleep(until: .seconds(2)) }
-        await clock.waitForSleeper(dueWithin: .seconds(2))
+        try await clock.untilSleeper(dueWithin: .seconds(2))
         #expect(clock.sleeperCount == 2)
         #expect(clock.nextDeadline == .seconds(2))
 
@@ -50,20 +50,20 @@ import Testing
         #expect(clock.sleeperCount == 0)
     }
 
-    @Test func cancellingAtAnyMomentThrowsAndLeavesNoSleeper() async {
+    @Test func cancellingAtAnyMomentThrowsAndLeavesNoSleeper() async throws {
         for round in 0..<200 {
             let sleeper = Task { try await clock.sleep(until: .seconds(1)) }
-            if round.isMultiple(of: 2) { await clock.waitForSleeper() }
+            if round.isMultiple(of: 2) { try await clock.untilSleeper() }
             sleeper.cancel()
             await #expect(throws: CancellationError.self) { try await sleeper.value }
             #expect(clock.sleeperCount == 0)
         }
     }
 
-    @Test func waitingForASleeperEndsWhenCancelled() async {
+    @Test func waitingForASleeperEndsWhenCancelled() async throws {
         let waiting = Task { await clock.waitForSleeper() }
         waiting.cancel()
-        await waiting.value
+        try await withDeadline { await waiting.value }
         #expect(clock.sleeperCount == 0)
     }
 

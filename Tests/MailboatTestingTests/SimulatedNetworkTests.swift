@@ -25,11 +25,6 @@ import Testing
         backend = network.wrapping(server)
     }
 
-    func failure(_ body: () async throws -> Any) async -> BackendError.Kind? {
-        do { _ = try await body() } catch { return (error as? BackendError)?.kind }
-        return nil
-    }
-
     func request(byteCount: Int) throws -> TransportRequest {
         let url = try #require(URL(string: "http://127.0.0.1/notes"))
         return TransportRequest(method: "POST", url: url, body: .data(Data(count: byteCount)))
@@ -46,52 +41,52 @@ import Testing
     @Test func offlineNothingLeavesAndNoFaultIsUsedUp() async throws {
         network.failNext(with: .needsSignIn)
         network.isOnline = false
-        #expect(await failure { try await backend.send(.create(1)) } == .unreachable)
+        #expect(try await backendFailure { try await backend.send(.create(1)) }?.kind == .unreachable)
         #expect(network.calls.isEmpty && network.offlineAttemptCount == 1)
         network.isOnline = true
-        #expect(await failure { try await backend.send(.create(1)) } == .needsSignIn)
+        #expect(try await backendFailure { try await backend.send(.create(1)) }?.kind == .needsSignIn)
         #expect(try server.notes == [])
     }
 
     @Test func aDroppedRequestIsNotAppliedAndALostReplyIs() async throws {
         network.dropNextRequest(.push)
         network.loseNextReply(.push)
-        #expect(await failure { try await backend.page() } == nil)
+        #expect(try await backendFailure { try await backend.page() } == nil)
         for (id, expected) in [(1, .noAnswer), (2, .noAnswer), (3, nil)] as [(JSONValue, BackendError.Kind?)] {
-            #expect(await failure { try await backend.send(.create(id)) } == expected)
+            #expect(try await backendFailure { try await backend.send(.create(id)) }?.kind == expected)
         }
         #expect(try server.notes == [["id": 2], ["id": 3]])
     }
 
-    @Test func theServersOwnErrorTravelsLikeAnyReply() async {
+    @Test func theServersOwnErrorTravelsLikeAnyReply() async throws {
         network.loseNextReply()
-        #expect(await failure { try await backend.page(cursor: "junk") } == .noAnswer)
+        #expect(try await backendFailure { try await backend.page(cursor: "junk") }?.kind == .noAnswer)
         network.loseNextReply()
         network.clearFaults()
-        #expect(await failure { try await backend.page(cursor: "junk") } == .cursorExpired)
+        #expect(try await backendFailure { try await backend.page(cursor: "junk") }?.kind == .cursorExpired)
     }
 
     @Test(arguments: [false, true]) func aHeldCallWaitsOnItsSideOfTheServer(holdsReply: Bool) async throws {
         let hold = holdsReply ? network.holdNextReply(.push) : network.holdNextRequest(.push)
         #expect(!hold.isHolding)
         async let outcome = backend.send(.create(1))
-        await hold.waitUntilHeld()
+        try await hold.untilHeld()
         #expect(hold.isHolding)
         #expect(try server.notes.count == (holdsReply ? 1 : 0))
         hold.release()
-        #expect(try await outcome.accepted?.fields == ["id": 1])
+        #expect(try await outcome.acceptedRecord?.fields == ["id": 1])
         #expect(!hold.isHolding)
     }
 
     @Test func aCancelledCallEndsWithoutReachingTheServer() async throws {
         let hold = network.holdNextRequest()
         let held = Task { try await backend.send(.create(1)) }
-        await hold.waitUntilHeld()
+        try await hold.untilHeld()
         network.neverAnswerNext()
         let unanswered = Task { try await backend.send(.create(2)) }
         for call in [held, unanswered] {
             call.cancel()
-            #expect(await failure { try await call.value } == .noAnswer)
+            #expect(try await backendFailure { try await call.value }?.kind == .noAnswer)
         }
         #expect(try server.notes == [])
     }
@@ -121,7 +116,7 @@ import Testing
         let echo = Echo()
         async let response = network.wrapping(echo).send(request(byteCount: 21_450_000))
         for (index, leg) in legs.enumerated() {
-            await clock.waitForSleeper()
+            try await clock.untilSleeper()
             #expect(echo.received.all.count == index)
             #expect(clock.nextDeadline == clock.uptime + leg)
             clock.advance(by: leg)
@@ -134,7 +129,9 @@ import Testing
             let echo = Echo()
             let transport = SimulatedNetwork(conditions: conditions, seed: seed).wrapping(echo)
             var failed: [Bool] = []
-            for _ in 0..<400 { failed.append(await failure { try await transport.send(request(byteCount: 0)) } != nil) }
+            for _ in 0..<400 {
+                failed.append(try await backendFailure { try await transport.send(request(byteCount: 0)) } != nil)
+            }
             return (failed, echo.received.all.count)
         }
         let lossy = NetworkConditions(requestLossRate: 0.5, replyLossRate: 0.5)

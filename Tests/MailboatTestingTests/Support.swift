@@ -1,13 +1,10 @@
 import Foundation
 import MailboatCore
 import MailboatTesting
+@_exported import TestSupport
 
-/// A folder that does not exist yet, and is removed with this object.
-final class ScratchFolder: Sendable {
-    let url = FileManager.default.temporaryDirectory.appendingPathComponent("mailboat-test-\(UUID())")
+extension ScratchFolder {
     var serverFile: URL { url.appendingPathComponent("server.sqlite") }
-
-    deinit { try? FileManager.default.removeItem(at: url) }
 }
 
 /// `lock` guards `items`.
@@ -28,34 +25,6 @@ func makeServer(_ configure: (inout EmbeddedBackend.Options) -> Void = { _ in })
 func errorCode<Value>(_ body: () throws -> Value) -> MailboatError.Code? {
     do { _ = try body() } catch { return (error as? MailboatError)?.code }
     return nil
-}
-
-extension OutgoingMutation {
-    static func create(_ id: JSONValue, _ fields: JSONObject = [:]) -> Self {
-        Self(key: UUID().uuidString, operation: .create, collection: "notes", id: id, changes: fields)
-    }
-
-    static func update(_ id: JSONValue, _ fields: JSONObject, version: String? = nil) -> Self {
-        Self(key: UUID().uuidString, operation: .update, collection: "notes", id: id, changes: fields, version: version)
-    }
-
-    static func delete(_ id: JSONValue, version: String? = nil) -> Self {
-        Self(key: UUID().uuidString, operation: .delete, collection: "notes", id: id, version: version)
-    }
-
-    static func action(_ name: String, _ arguments: JSONObject = [:]) -> Self {
-        Self(key: UUID().uuidString, operation: .action, collection: name, id: .null, changes: arguments)
-    }
-}
-
-extension PushOutcome {
-    var accepted: ServerRecord? {
-        if case .accepted(let records, _) = answer { records.first } else { nil }
-    }
-
-    var isRejected: Bool {
-        if case .rejected = answer { true } else { false }
-    }
 }
 
 extension ServerRecord {

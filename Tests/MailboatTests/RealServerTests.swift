@@ -1,7 +1,7 @@
 import Foundation
 import Mailboat
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsServers, .timeLimit(.minutes(10))) struct RealServerTests {
@@ -40,7 +40,7 @@ import Testing
         #expect(issues.first?.reason.contains("population: Ensure this value is greater than or equal to 0") == true)
 
         let id = cities[0].id
-        var live = b.store.observe(City.where(\.id == id)).makeAsyncIterator()
+        var live = b.store.observe(City.where(\.id == id)).makeTimedIterator()
         #expect(try await live.next() == [cities[0]])
         try await a.store.update(City.self, id: id) { $0.name = "Renamed" }
         try await b.store.update(City.self, id: id) { ($0.population, $0.timezone) = (7, nil) }

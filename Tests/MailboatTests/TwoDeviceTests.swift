@@ -23,7 +23,7 @@ import Testing
         let (a, b) = (try world.device("a"), try world.device("b"))
         let note = try await a.store.save(Note(title: "Oats", folderID: UUID()))
         for device in [a, b] { try await device.store.sync() }
-        var live = a.store.observe(Note.all).makeAsyncIterator()
+        var live = a.store.observe(Note.all).makeTimedIterator()
         #expect(try await live.next() == [note])
 
         try await a.store.update(Note.self, id: note.id) { $0.title = "Rye" }

@@ -56,7 +56,7 @@ import Testing
         let hold = device.network.holdNextRequest(.pull)
         let loading = Task { await model.loadMore() }
         try await shows { model.isLoadingMore }
-        await hold.waitUntilHeld()
+        try await hold.untilHeld()
         await model.loadMore()
         hold.release()
         await loading.value
@@ -76,7 +76,7 @@ import Testing
         let model = RecordsModel(Post.in(Post.home), store: device.store, feed: Post.home)
         let hold = device.network.holdNextRequest(.pull)
         let loading = Task { await model.loadMore() }
-        await hold.waitUntilHeld()
+        try await hold.untilHeld()
         loading.cancel()
         await loading.value
         #expect(model.error == nil && !model.isLoadingMore)
@@ -212,12 +212,12 @@ import Testing
     }
 
     @Test func whatWasJustTypedIsSavedByClosingAndStopsAnErase() async throws {
-        let folder = FileManager.default.temporaryDirectory.appending(path: "mailboat-\(UUID())")
-        defer { try? FileManager.default.removeItem(at: folder) }
+        let folder = ScratchFolder()
+        defer { folder.remove() }
         var options = StoreOptions()
         options.clock = ManualClock()
         func open() throws -> OfflineStore {
-            try OfflineStore(at: folder, account: "ada", backend: ActionBackend([]), syncs: false, options: options)
+            try OfflineStore(at: folder.url, account: "ada", backend: ActionBackend([]), syncs: false, options: options)
         }
         let store = try open()
         let model = try await DraftModel(store.drafts(String.self, named: "texts"), key: "new", empty: "")

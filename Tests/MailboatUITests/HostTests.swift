@@ -32,7 +32,7 @@ import Testing
         let device = try await idleDevice()
         device.host.connectivity = .disconnected
         try await device.store.save(Note(title: "Oats"))
-        await device.clock.waitForSleeper(dueWithin: .seconds(1))
+        try await device.clock.untilSleeper(dueWithin: .seconds(1))
         // The server is back, and the host never says so.
         device.network.isOnline = true
         device.clock.advance(by: .seconds(1))
@@ -44,7 +44,7 @@ import Testing
         let device = try await idleDevice()
         device.network.failNext(.push, with: .tryLater("503"))
         try await device.store.save(Note(title: "Oats"))
-        await device.clock.waitForSleeper(dueWithin: .seconds(1))
+        try await device.clock.untilSleeper(dueWithin: .seconds(1))
         device.host.send(event)
         try await until { try device.server.records(in: "notes").count == 1 }
     }
@@ -54,7 +54,7 @@ import Testing
         let events = device.store.events
         let hold = device.network.holdNextRequest(.pull)
         device.store.syncSoon()
-        await hold.waitUntilHeld()
+        try await hold.untilHeld()
         for event in [HostEvent.foreground, .connectivityChanged, .background, .foreground] { device.host.send(event) }
         try await device.store.save(Note(title: "Oats"))
         device.store.syncSoon()
@@ -62,8 +62,7 @@ import Testing
         try await until { try device.server.records(in: "notes").count == 1 }
         try await rest(device)
         try await device.store.close()
-        var passes = 0
-        for await event in events where event.kind == .started { passes += 1 }
+        let passes = try await withDeadline { await events.reduce(0) { $1.kind == .started ? $0 + 1 : $0 } }
         #expect(passes == 2)
     }
 
@@ -72,7 +71,7 @@ import Testing
         device.host.send(.background)
         device.host.send(.memoryPressure)
         device.clock.advance(by: .seconds(299))
-        await device.clock.waitForSleeper()
+        try await device.clock.untilSleeper()
         #expect(device.clock.nextDeadline == .seconds(300))
         #expect(device.network.calls.isEmpty)
         device.clock.advance(by: .seconds(1))
@@ -83,7 +82,7 @@ import Testing
         let device = try await idleDevice()
         let hold = device.network.holdNextReply(.push)
         try await device.store.save(Note(title: "Oats"))
-        await hold.waitUntilHeld()
+        try await hold.untilHeld()
         #expect(device.host.hasActivity)
         device.host.expireBackgroundTime()
         try await rest(device)
@@ -117,7 +116,7 @@ import Testing
         try await rest(device)
         let hold = device.network.holdNextRequest(.pull)
         device.store.syncSoon()
-        await hold.waitUntilHeld()
+        try await hold.untilHeld()
         try await device.store.save(Note(title: "Oats"))
         hold.release()
         try await rest(device)
@@ -134,7 +133,7 @@ import Testing
         let expire = refresh.run(
             scheduleNext: { scheduled += 1 }, completion: { isDone in results.withValue { $0.append(isDone) } })
         #expect(scheduled == 1 && refresh.interval == .seconds(15 * 60))
-        await hold.waitUntilHeld()
+        try await hold.untilHeld()
         if expires { expire() } else { hold.release() }
         try await until { !results.current.isEmpty }
         #expect(results.current == [!expires])
@@ -154,7 +153,7 @@ import Testing
             try await device.clock.sleep(until: .seconds(1))
         }
         let expire = refresh.run(scheduleNext: {}, completion: { isDone in results.withValue { $0.append(isDone) } })
-        await device.clock.waitForSleeper(dueWithin: .seconds(1))
+        try await device.clock.untilSleeper(dueWithin: .seconds(1))
         #expect(pending.current == 0 && results.current.isEmpty)
         expire()
         try await until { results.current == [false] }

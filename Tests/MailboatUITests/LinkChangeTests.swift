@@ -1,7 +1,7 @@
 import Foundation
 import Mailboat
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsServers, .timeLimit(.minutes(2))) struct LinkChangeTests {
@@ -29,7 +29,7 @@ import Testing
         async let response = transport.send(request)
         try await server.requests(atLeast: 1)
         links.send(.connectivityChanged)
-        await clock.waitForSleeper(dueWithin: .seconds(3))
+        try await clock.untilSleeper(dueWithin: .seconds(3))
         clock.advance(by: .seconds(answers ? 2 : 3))
         if answers { try await server.release() }
         do {

@@ -2,30 +2,15 @@ import Foundation
 import MailboatTesting
 import MailboatUI
 import Observation
+@_exported import TestSupport
+import Testing
 
-/// One device with its clock and host, and a server.
-final class Device: Sendable {
-    let folder = FileManager.default.temporaryDirectory.appending(path: "mailboat-\(UUID().uuidString)")
-    let clock = ManualClock()
-    let network = SimulatedNetwork()
-    let host: ScriptedHost
-    let server: EmbeddedBackend
-    let store: OfflineStore
-
-    /// The store syncs only when asked, unless `configure` says otherwise.
+extension Device {
+    /// Opens the one device of a new world, with a scripted host.
     init(backend: (any SyncBackend)? = nil, _ configure: (inout StoreOptions) -> Void = { _ in }) throws {
-        server = try EmbeddedBackend.inMemory()
-        host = ScriptedHost(network: network)
-        var options = StoreOptions()
-        (options.clock, options.host, options.durability) = (clock, host, .off)
-        (options.syncsAutomatically, options.requestTimeout) = (false, nil)
-        configure(&options)
-        store = try OfflineStore(
-            at: folder, account: "ada", records: [Note.self, Post.self], backend: network.wrapping(backend ?? server),
-            options: options)
+        self = try World().device(
+            "a", [Note.self, Post.self], backend: backend, scriptsHost: true, configure: configure)
     }
-
-    deinit { try? FileManager.default.removeItem(at: folder) }
 }
 
 struct Note: OfflineRecord, Equatable {
@@ -61,16 +46,19 @@ struct Answering: SyncBackend {
 }
 
 /// Waits as a view would: it looks again only when Observation reports a change to what `condition` read.
-@MainActor func shows(_ condition: () -> Bool) async throws {
+@MainActor func shows(sourceLocation: SourceLocation = #_sourceLocation, _ condition: () -> Bool) async throws {
+    let deadline = Deadline(sourceLocation: sourceLocation)
     while true {
         let (changes, sink) = AsyncStream<Void>.makeStream()
         if withObservationTracking(condition, onChange: { sink.finish() }) { return }
+        // Going through another task, as `withDeadline` does, would look later than a view and miss brief states.
+        let timer = Task {
+            try await Task.sleep(until: deadline.instant)
+            sink.finish()
+        }
         for await _ in changes {}
+        timer.cancel()
         try Task.checkCancellation()
+        try deadline.check()
     }
-}
-
-/// Waits for something that Observation does not see. The suite's time limit ends a wait in vain.
-@MainActor func until(_ condition: () async throws -> Bool) async throws {
-    while try await !condition() { try await Task.sleep(for: .milliseconds(2)) }
 }

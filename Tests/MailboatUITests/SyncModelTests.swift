@@ -12,7 +12,7 @@ import Testing
             for path in [end, start, end, start, end] {
                 device.host.connectivity = path
                 try await shows { model.connectivity == path }
-                if path == end { await device.clock.waitForSleeper(dueWithin: .seconds(2)) }
+                if path == end { try await device.clock.untilSleeper(dueWithin: .seconds(2)) }
                 device.clock.advance(by: .milliseconds(1500))
                 await Task.yield()
                 #expect(model.banner == before)
@@ -63,7 +63,7 @@ import Testing
         let hold = device.network.holdNextRequest(.pull)
         Task { await model.syncNow() }
         try await shows { model.isSyncing && model.progress?.pushed == 1 }
-        await hold.waitUntilHeld()
+        try await hold.untilHeld()
         hold.release()
         try await shows { !model.isSyncing && model.progress == nil }
     }

@@ -12,9 +12,10 @@ struct ReleasedStoreTests {
     private static let destination = ProcessInfo.processInfo.environment["MAILBOAT_NEW_RELEASE"]
 
     @Test(arguments: ["format-1"]) func aReleasedStoreOpensAndSyncs(name: String) async throws {
-        let copy = FileManager.default.temporaryDirectory.appending(path: "mailboat-\(UUID().uuidString)")
+        let scratch = ScratchFolder()
+        let copy = scratch.url
         try FileManager.default.copyItem(at: Self.releases.appending(path: name), to: copy)
-        defer { try? FileManager.default.removeItem(at: copy) }
+        defer { scratch.remove() }
         let app = try ReleasedApp(in: copy)
         try await checkWorkIsThere(in: app)
         try await checkCacheIsThere(in: app)

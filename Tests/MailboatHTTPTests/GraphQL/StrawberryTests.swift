@@ -1,19 +1,20 @@
 import Foundation
 import Mailboat
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsServers, .serialized, .timeLimit(.minutes(5)))
 struct StrawberryTests {
     private static let shared = Task { try await PlainServer(script: "graphql_server") }
 
-    let devices = Devices()
+    let devices: World
     let server: PlainServer
     let backend: GraphQLBackend
     let store: OfflineStore
 
     init() async throws {
+        devices = try World()
         server = try await Self.shared.value
         try await server.reset()
         try await server.configure(.init())
@@ -99,7 +100,7 @@ struct StrawberryTests {
         ]
         for (document, words) in mistakes {
             let backend = notesAPI(server.url, extra: [.list(Memo.self, document, items: "allNotes")])
-            let error = try await failure { try await backend.pull(PullRequest(collection: "notes")) }
+            let error = try await backendFailure { try await backend.pull(PullRequest(collection: "notes")) }
             #expect(error?.reason.contains(words) == true)
         }
         let outcomes = try await backend.push([.update("n100", ["colour": "red"])])
@@ -149,7 +150,7 @@ struct StrawberryTests {
         try await other.save(Memo(id: "blank", title: ""))
         let handle = try await other.perform(Like(id: "n100"))
         try await other.sync()
-        #expect(try await handle.settled().record(Memo.self)?.likes == 3)
+        #expect(try await withDeadline { try await handle.settled() }.record(Memo.self)?.likes == 3)
     }
 
     @Test func onlyADefiniteErrorRejectsAWrite() async throws {
@@ -161,7 +162,7 @@ struct StrawberryTests {
         ]
         for (fault, kind) in cases {
             try await server.script(fault)
-            #expect(try await failure { try await backend.push([.update("a"), .update("b")]) }?.kind == kind)
+            #expect(try await backendFailure { try await backend.push([.update("a"), .update("b")]) }?.kind == kind)
         }
         try await server.script(.reply(200, body: #"{"data":{"note":{"userErrors":[{"message":"No."}]}}}"#))
         try await server.script(.reply(200, body: #"{"data":{"note":null}}"#))

@@ -1,6 +1,6 @@
 import Foundation
 import Mailboat
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsServers, .timeLimit(.minutes(5)))
@@ -10,10 +10,11 @@ struct DeltaTests {
         static let schema = RecordSchema<Row>("rows")
     }
 
-    let devices = Devices()
+    let devices: World
     let server: PlainServer
 
     init() async throws {
+        devices = try World()
         server = try await PlainServer(.init(idempotencyKeys: false, pageSize: 10), script: "delta_server")
         try await server.tell(["now": "2030-01-01T12:00:00Z"])
     }

@@ -2,25 +2,18 @@ import Foundation
 import MailboatCore
 import MailboatHTTP
 import MailboatTesting
-import TestServers
+import TestSupport
 
-/// A clock and a folder for stores, which is removed afterwards.
-final class Devices: Sendable {
-    let folder = FileManager.default.temporaryDirectory.appending(path: "mailboat-\(UUID().uuidString)")
-    let clock = ManualClock()
-
-    deinit { try? FileManager.default.removeItem(at: folder) }
-
+extension World {
     /// A name that is opened again is the same device after a restart.
     func open(
         _ name: String = "a", _ records: [any OfflineRecord.Type] = [Memo.self], on backend: any SyncBackend,
         pageSize: Int = 10, syncsAutomatically: Bool = false
     ) throws -> OfflineStore {
-        var options = StoreOptions()
-        (options.clock, options.durability, options.requestTimeout) = (clock, .off, nil)
-        (options.pageSize, options.syncsAutomatically) = (pageSize, syncsAutomatically)
-        return try OfflineStore(
-            at: folder.appending(path: name), account: "ada", records: records, backend: backend, options: options)
+        try store(name, records, backend: backend) {
+            $0.pageSize = pageSize
+            $0.syncsAutomatically = syncsAutomatically
+        }
     }
 }
 

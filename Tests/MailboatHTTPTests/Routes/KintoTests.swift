@@ -2,7 +2,7 @@ import ExampleBackends
 import Foundation
 import Mailboat
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsServers, .serialized, .timeLimit(.minutes(5)))
@@ -16,7 +16,7 @@ struct KintoTests {
     private static let shared = Task { try await PlainServer(script: "kinto_server") }
     private static let owner: TransportHeaders = ["Authorization": "Basic YWRhOnNlY3JldA=="]
 
-    let devices = Devices()
+    let devices: World
     let server: PlainServer
     let url: URL
     let backend: RESTBackend
@@ -24,6 +24,7 @@ struct KintoTests {
     let b: OfflineStore
 
     init() async throws {
+        devices = try World()
         server = try await Self.shared.value
         try await server.reset()
         url = server.url.deletingLastPathComponent().appending(path: "v1")
@@ -122,7 +123,8 @@ struct KintoTests {
         #expect(try await b.memos.map(\.id) == ["batch1", "fine", "good"])
         #expect(try await a.issues().map(\.recordID) == ["a.b"])
         #expect(
-            try await failure { try await backend.read("x", in: "strays") }?.reason == "Kinto has no such collection.")
+            try await backendFailure { try await backend.read("x", in: "strays") }?.reason
+                == "Kinto has no such collection.")
     }
 
     @Test func credentialsThatABatchRefusesInsideItsSuccessAreRefreshed() async throws {

@@ -1,18 +1,19 @@
 import Foundation
 import Mailboat
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsServers, .timeLimit(.minutes(5)))
 struct MastodonTests {
-    let devices = Devices()
+    let devices: World
     let network = SimulatedNetwork()
     let server: PlainServer
     let backend: RESTBackend
     let store: OfflineStore
 
     init() async throws {
+        devices = try World()
         server = try await PlainServer(script: "mastodon_server")
         backend = mastodon(
             server.url, auth: .bearer(token: { "token" }), transport: network.wrapping(SessionTransport()))
@@ -36,7 +37,7 @@ struct MastodonTests {
         #expect(statuses.map { $0["in_reply_to_id"] } == [.null, "2"])
         #expect(
             statuses[0]["media_attachments"] == [["id": "1", "bytes": 3_000_000, "adler32": .integer(Self.adler32)]])
-        #expect(try await handle.settled().record(Status.self)?.content == "<p>Hi</p>")
+        #expect(try await withDeadline { try await handle.settled() }.record(Status.self)?.content == "<p>Hi</p>")
         #expect(try await store.find(Status.self, id: provisional)?.favouritesCount == 1)
         let form = try #require(network.calls.first?.request?.body?.file)
         #expect(!FileManager.default.fileExists(atPath: form.path))
@@ -121,12 +122,12 @@ struct MastodonTests {
         let toggle: JSONObject = ["kind": "bookmark", "status": "1", "on": true]
         let action = OutgoingMutation(key: "k", operation: .action, collection: "toggle", id: .null, changes: toggle)
         let failures = try await [
-            failure { try await backend.upload(upload) }, failure { try await backend.push(one: action) },
-            failure { try await backend.push(one: .update("home", in: "markers")) },
-            failure { try await backend.push(one: .delete("1", in: "statuses")) },
-            failure { try await backend.read("home", in: "markers") },
-            failure { try await backend.pull(PullRequest(collection: "markers", scope: "markers")) },
-            failure { try await backend.pull(PullRequest(collection: "statuses", scope: "home")) },
+            backendFailure { try await backend.upload(upload) }, backendFailure { try await backend.push(one: action) },
+            backendFailure { try await backend.push(one: .update("home", in: "markers")) },
+            backendFailure { try await backend.push(one: .delete("1", in: "statuses")) },
+            backendFailure { try await backend.read("home", in: "markers") },
+            backendFailure { try await backend.pull(PullRequest(collection: "markers", scope: "markers")) },
+            backendFailure { try await backend.pull(PullRequest(collection: "statuses", scope: "home")) },
         ]
         #expect(failures.map { $0?.kind } == Array(repeating: .noAnswer, count: 7))
     }

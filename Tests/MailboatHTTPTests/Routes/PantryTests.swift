@@ -1,12 +1,13 @@
 import Foundation
 import Mailboat
 import MailboatTesting
+import TestSupport
 import Testing
 
 @Suite(.timeLimit(.minutes(5)))
 struct PantryTests {
     @Test @MainActor func anAppOnTwoServersKeepsUnsentWorkForATeamThatItLeaves() async throws {
-        let devices = Devices()
+        let devices = try World()
         let network = SimulatedNetwork()
         network.isOnline = false
         let pantry = try Pantry(

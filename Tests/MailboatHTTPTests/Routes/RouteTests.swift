@@ -1,7 +1,7 @@
 import Foundation
 import Mailboat
 import MailboatTesting
-import TestServers
+import TestSupport
 import Testing
 
 @Suite(.needsServers, .timeLimit(.minutes(5)))
@@ -38,9 +38,9 @@ struct RouteTests {
         #expect(tokens.1.records.map { String(decoding: $0.json, as: UTF8.self) } == [#"{"id":1}"#, "null"])
         let numbered = RESTRoute.list(Memo.self, "n", paging: .number("p"))
         #expect(try await walk(numbered, #"[{"id":1}]"#, #"[{"id":2}]"#, "[]").0 == ["n", "n?p=2", "n?p=3"])
-        let stuck = try await failure { try await walk(numbered, #"[{"id":1}]"#, #"[{"id":1}]"#) }
+        let stuck = try await backendFailure { try await walk(numbered, #"[{"id":1}]"#, #"[{"id":1}]"#) }
         #expect(stuck?.reason == "The server gave the same page again. It may not know 'p'.")
-        #expect(try await failure { try await walk(numbered, "{}") }?.kind == .noAnswer)
+        #expect(try await backendFailure { try await walk(numbered, "{}") }?.kind == .noAnswer)
     }
 
     @Test func ofARunsCursorsTheFirstIsKeptUnlessItAlsoPages() async throws {
@@ -53,8 +53,8 @@ struct RouteTests {
             #expect(last.deleted == ["x"])
             #expect(try await walk(route, pages.1, cursor: last.cursor).0 == [expected])
             try await server.script(.reply(410))
-            #expect(try await failure { try await walk(route, cursor: last.cursor) } == .cursorExpired)
-            #expect(try await failure { try await walk(route, cursor: "from another route") } == .cursorExpired)
+            #expect(try await backendFailure { try await walk(route, cursor: last.cursor) } == .cursorExpired)
+            #expect(try await backendFailure { try await walk(route, cursor: "from another route") } == .cursorExpired)
         }
     }
 
@@ -88,7 +88,7 @@ struct RouteTests {
         try await server.script(.reply(404, headers: ["Content-Type": "text/html"]))
         #expect(try await backend.push(one: .update(1, version: #""7""#)) == .accepted([record]))
         #expect(try await backend.push(one: .update(1)) == .conflict(record))
-        #expect(try await failure { try await backend.push(one: .update(1)) }?.kind == .noAnswer)
+        #expect(try await backendFailure { try await backend.push(one: .update(1)) }?.kind == .noAnswer)
         #expect(
             try await backend.push(one: .update(1)).rejection?.hasPrefix("The server has no route 'n/{id}'") == true)
         #expect(try await server.requests().first?.headers["if-match"] == #""7""#)
@@ -116,15 +116,15 @@ struct RouteTests {
         let clock = ManualClock()
         let backend = RESTBackend(baseURL: server.url, rateLimit: RateLimit(2, per: .seconds(100), clock: clock))
         for _ in 0..<2 { _ = try await backend.firstPage() }
-        #expect(try await failure { try await backend.firstPage() } == .throttled(retryAfter: .seconds(100)))
+        #expect(try await backendFailure { try await backend.firstPage() } == .throttled(retryAfter: .seconds(100)))
         clock.advance(by: .seconds(70))
-        let cancelled = Task { try await failure { try await backend.push(one: .create(1)) } }
-        await clock.waitForSleeper()
+        let cancelled = Task { try await backendFailure { try await backend.push(one: .create(1)) } }
+        try await clock.untilSleeper()
         cancelled.cancel()
         #expect(try await cancelled.value?.kind == .unreachable)
 
         async let waiting = backend.firstPage()
-        await clock.waitForSleeper()
+        try await clock.untilSleeper()
         #expect(try await server.requests().count == 2)
         clock.advance(by: .seconds(30))
         _ = try await waiting

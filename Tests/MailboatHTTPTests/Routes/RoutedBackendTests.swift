@@ -1,6 +1,7 @@
 import Foundation
 import Mailboat
 import MailboatTesting
+import TestSupport
 import Testing
 
 @Suite(.timeLimit(.minutes(5)))
@@ -19,7 +20,7 @@ struct RoutedBackendTests {
         func pull(_ request: PullRequest) async throws -> PullPage { try await server.current.pull(request) }
     }
 
-    let devices = Devices()
+    let devices: World
     let mainNetwork = SimulatedNetwork()
     let sideNetwork = SimulatedNetwork()
     let main: EmbeddedBackend
@@ -27,6 +28,7 @@ struct RoutedBackendTests {
     let backend: RoutedBackend
 
     init() throws {
+        devices = try World()
         (main, side) = try (.inMemory(), Swappable(server: Locked(.inMemory())))
         backend = RoutedBackend(mainNetwork.wrapping(main), routes: ["tastings": sideNetwork.wrapping(side)])
     }
@@ -82,7 +84,7 @@ struct RoutedBackendTests {
         request.page = try await backend.pull(request).next
         #expect(try await backend.pull(request).ids == ["b"])
         try side.server.withValue { $0 = try .inMemory() }
-        let error = try await failure { try await backend.pull(request) }
+        let error = try await backendFailure { try await backend.pull(request) }
         #expect(error == .cursorExpired)
     }
 
@@ -90,13 +92,13 @@ struct RoutedBackendTests {
         let signal = WakeSignal()
         let stores = try ["a", "b"].map { try devices.open($0, on: side.woken(by: signal), syncsAutomatically: true) }
         for store in stores {
-            for await status in store.statusUpdates where status.lastSync != nil && !status.isSyncing { break }
+            try await store.statusUpdates.firstInTime { $0.lastSync != nil && !$0.isSyncing }
         }
         _ = try await side.push(Memo.many(3).map { .create(.string($0.id), ["likes": 0]) })
         #expect(try await stores[0].memos.isEmpty)
         signal.send()
         for store in stores {
-            for try await memos in store.observe(Memo.all) where memos.count == 3 { break }
+            try await store.observe(Memo.all).firstInTime { $0.count == 3 }
             #expect(try await store.memos.map(\.id) == ["n100", "n101", "n102"])
             try await store.close()
         }

@@ -76,7 +76,7 @@ private struct Card: OfflineRecord, Equatable {
         let a = try world.device(backend: ActionBackend([sender]))
         try await a.store.perform(Ping())
         let pass = Task { try await a.store.sync() }
-        let call = await calls.first { _ in true }
+        let call = try await calls.firstInTime()
         try await a.store.close()
         call?.resume(returning: .accepted([]))
         _ = await pass.result

@@ -62,7 +62,7 @@ struct Compose: OfflineAction, Equatable {
         let handle = try await a.store.perform(Like(post: 1))
         #expect(
             try await a.store.fetch(tracking: Post.all).map { "\($0.isLiked) \($0.state)" } == ["true pendingUpload"])
-        async let error = failure { try await handle.settled() }
+        async let error = failure { try await withDeadline { try await handle.settled() } }
         try await a.store.sync()
         #expect(try await a.store.find(Post.self, id: 1)?.isLiked == (text == "open"))
         #expect(await error == (text == "open" ? nil : MailboatError(.notDelivered, "The post is locked.")))
@@ -80,7 +80,7 @@ struct Compose: OfflineAction, Equatable {
         try await a.store.perform(Like(post: 1, on: false))
         try await a.store.sync()
         #expect(a.sent.map { $0.changes["on"] } == [true, true, false])
-        #expect(await failure { try await replaced.settled() }?.code == .withdrawn)
+        #expect(await failure { try await withDeadline { try await replaced.settled() } }?.code == .withdrawn)
         #expect(try await a.store.find(Post.self, id: 1)?.isLiked == false)
     }
 
@@ -91,7 +91,7 @@ struct Compose: OfflineAction, Equatable {
         try await a.store.perform(Like(post: provisional))
         try await a.store.perform(Compose(text: "Me too", replyTo: provisional))
         try await a.store.sync()
-        #expect(try await handle.settled().record(Post.self)?.id == 1)
+        #expect(try await withDeadline { try await handle.settled() }.record(Post.self)?.id == 1)
         #expect(a.sent.map { $0.changes["post"] ?? $0.changes["replyTo"] } == [nil, 1, 1])
         #expect(
             try await a.store.fetch(Post.all) == [Post(id: 1, text: "Hi", isLiked: true), Post(id: 2, text: "Me too")])
@@ -106,7 +106,7 @@ struct Compose: OfflineAction, Equatable {
         #expect(try await a.issueKinds() == [.rejected, .rejected])
         let amended = try await a.store.amend(handle.id, with: Compose(text: "good"))
         try await a.store.sync()
-        #expect(try await amended.settled().record(Post.self)?.text == "good")
+        #expect(try await withDeadline { try await amended.settled() }.record(Post.self)?.text == "good")
         #expect(try await a.store.fetch(Post.all) == [Post(id: 1, text: "good", isLiked: true)])
     }
 
@@ -146,7 +146,10 @@ struct Compose: OfflineAction, Equatable {
         }
         try await a.store.sync()
         #expect(keys.current.count == 3 && keys.current[1] == keys.current[2])
-        #expect(try await handle.settled().records.map { try JSONObject(parsing: $0.json) } == [["name": "bob"]])
+        #expect(
+            try await withDeadline { try await handle.settled() }.records.map { try JSONObject(parsing: $0.json) } == [
+                ["name": "bob"]
+            ])
     }
 
     private struct Mistyped: OfflineAction {

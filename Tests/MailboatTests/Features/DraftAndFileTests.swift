@@ -21,7 +21,7 @@ import Testing
         let a = try world.device("a", [Post.self])
         try await a.store.sync()
         #expect(
-            try await a.store.drafts(Compose.self, named: "compose").observe().first { _ in true }?.map(\.value.text)
+            try await a.store.drafts(Compose.self, named: "compose").observe().firstInTime()?.map(\.value.text)
                 == ["Hi", "other"])
         #expect(a.sent.isEmpty)
     }

@@ -48,9 +48,9 @@ import Testing
         let a = try World().device("a", [Folder.self])
         let parent = try await a.store.create { Folder(id: $0, title: "parent") }
         var child = try await a.store.create { Folder(id: $0, title: "child", parentID: parent.id) }
-        var assigned = a.store.events.filter { $0.kind == .idAssigned }.makeAsyncIterator()
+        var assigned = a.store.events.filter { $0.kind == .idAssigned }.makeTimedIterator()
         try await a.store.sync()
-        #expect(await assigned.next().map { [$0.provisionalID, $0.recordID] } == [parent.id.recordID, 1])
+        #expect(try await assigned.next().map { [$0.provisionalID, $0.recordID] } == [parent.id.recordID, 1])
         a.network.clearLog()
         child.title = "renamed"
         #expect(try await a.store.save(child) == Folder(id: 2, title: "renamed", parentID: 1))

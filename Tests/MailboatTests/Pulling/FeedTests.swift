@@ -57,7 +57,7 @@ extension Device {
         let world = try World()
         try world.post(10)
         let a = try world.device("a", [Toot.self])
-        var live = a.store.observe(Toot.in(Toot.home)).makeAsyncIterator()
+        var live = a.store.observe(Toot.in(Toot.home)).makeTimedIterator()
         #expect(try await live.next() == [])
         #expect(try await a.store.loadOlder(Toot.home).hasOlder)
         #expect(try await live.next()?.map(\.id) == [10, 9, 8, 7])

@@ -192,7 +192,7 @@ import Testing
         try world.edit(note.id, ["body": "so that a delta has the row"])
         let hold = a.network.holdNextReply(.pull)
         async let stale = a.store.sync()
-        await hold.waitUntilHeld()
+        try await hold.untilHeld()
         try await a.store.update(Note.self, id: note.id) { $0.done = true }
         async let next = a.store.sync()
         // The other order, an acknowledgement before the stale page, cannot arise: no push starts while a pull is out.
@@ -200,7 +200,7 @@ import Testing
         await Swift.Task.yield()
         #expect(a.sent.isEmpty)
         hold.release()
-        await push.waitUntilHeld()
+        try await push.untilHeld()
         #expect(try await a.store.fetch(Note.all).map { [$0.done, !$0.body.isEmpty] } == [[true, true]])
         push.release()
         _ = try await (stale, next)

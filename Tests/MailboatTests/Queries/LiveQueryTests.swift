@@ -15,22 +15,22 @@ import Testing
         let (values, sink) = AsyncStream<[Int]>.makeStream()
         let task = Task { for try await value in results { sink.yield(value) } }
         defer { task.cancel() }
-        var delivered = values.makeAsyncIterator()
-        #expect(await delivered.next() == [1, 2])
+        var delivered = values.makeTimedIterator()
+        #expect(try await delivered.next() == [1, 2])
         for id in 10..<30 {
             try await a.store.save(Topic(id: id, forumID: 2))
             try await a.store.save(Topic(id: id + 100, forumID: 1, replies: 50))
             try await a.store.create { Forum(id: $0) }
         }
         try await a.store.update(Topic.self, id: 1) { $0.forumID = nil }
-        #expect(await delivered.next() == [2, 3])
+        #expect(try await delivered.next() == [2, 3])
         #expect(runs.current == 2)
     }
 
     @Test func aSlowConsumerGetsTheLatest() async throws {
         let a = try await World().reader()
         var counts = a.store.observe { try $0.counts(Topic.where(\.isRead == false), by: \.forumID) }
-            .makeAsyncIterator()
+            .makeTimedIterator()
         #expect(try await counts.next() == [:])
         for id in 1...20 { try await a.store.save(Topic(id: id, forumID: id % 2)) }
         #expect(try await counts.next() == [0: 10, 1: 10])
@@ -44,7 +44,7 @@ import Testing
         ])
         var live = a.store.observe { reader in
             try [false, true].map { try reader.counts(Topic.where(\.isRead == $0), by: \.forumID).count }
-        }.makeAsyncIterator()
+        }.makeTimedIterator()
         #expect(try await live.next() == [2, 1])
         try await a.store.update(Topic.self, id: 2) { $0.isRead = true }
         #expect(try await live.next() == [1, 2])
@@ -57,21 +57,21 @@ import Testing
         let (titles, sink) = AsyncStream<String>.makeStream()
         let task = Task { for try await topics in b.store.observe(Topic.all) { sink.yield(topics[0].title) } }
         defer { task.cancel() }
-        var delivered = titles.makeAsyncIterator()
-        #expect(await delivered.next() == "")
+        var delivered = titles.makeTimedIterator()
+        #expect(try await delivered.next() == "")
         for number in 6..<30 {
             try world.edit(1, in: "topics", ["etag": .integer(Int64(number))])
             try await b.store.sync()
         }
         try await b.store.update(Topic.self, id: 1) { $0.title = "Oats" }
-        #expect(await delivered.next() == "Oats")
+        #expect(try await delivered.next() == "Oats")
     }
 
     @Test func aQueryOnAProvisionalIDGoesOnUnderTheRealOne() async throws {
         let world = try World()
         let a = try await world.reader()
         let forum = try await a.store.create { Forum(id: $0) }
-        var live = a.store.observe(Topic.where(\.forumID == forum.id)).makeAsyncIterator()
+        var live = a.store.observe(Topic.where(\.forumID == forum.id)).makeTimedIterator()
         #expect(try await live.next() == [])
         try world.server.put(Topic(id: 1, forumID: 1).json, in: "topics")
         try await a.store.sync()
@@ -81,7 +81,7 @@ import Testing
     @Test func anotherConnectionsWriteIsSeen() async throws {
         let world = try World()
         let (app, widget) = (try await world.reader(), try await world.reader())
-        var live = app.store.observe { try $0.find(Topic.self, id: 1)?.title }.makeAsyncIterator()
+        var live = app.store.observe { try $0.find(Topic.self, id: 1)?.title }.makeTimedIterator()
         #expect(try await live.next() == .some(nil))
         try await widget.store.save(Topic(id: 1, title: "Oats"))
         #expect(try await live.next() == "Oats")

@@ -103,7 +103,7 @@ private struct RandomQuery {
         let a = try await world.reader()
         var topics: [Int: Topic] = [:]
         let questions = (0..<12).map { _ in RandomQuery(&random) }
-        var live = questions.map { a.store.observe($0.query).makeAsyncIterator() }
+        var live = questions.map { a.store.observe($0.query).makeTimedIterator() }
         var shown = [[Topic]?](repeating: nil, count: questions.count)
         for _ in 0..<80 {
             let topic = RandomQuery.topic(Int.random(in: 0..<12, using: &random), &random)

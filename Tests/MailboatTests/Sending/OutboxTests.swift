@@ -11,7 +11,7 @@ import Testing
         try await a.store.update(Page.self, id: page.id) { $0.title = "A" }
         let hold = a.network.holdNextReply(.push)
         async let pass = a.store.sync()
-        await hold.waitUntilHeld()
+        try await hold.untilHeld()
         for title in ["B", "C"] { try await a.store.update(Page.self, id: page.id) { $0.title = title } }
         hold.release()
         _ = try await pass
@@ -37,7 +37,7 @@ import Testing
         let page = try await a.store.save(Page(title: "oats"))
         let hold = a.network.holdNextReply(.push)
         async let pass = a.store.sync()
-        await hold.waitUntilHeld()
+        try await hold.untilHeld()
         try await a.store.update(Page.self, id: page.id) { $0.title = "rye" }
         try await a.store.delete(Page.self, id: page.id)
         hold.release()

@@ -24,10 +24,10 @@ import Testing
         #expect(try world.titles() == ["0", "Oats"])
 
         try world.edit(UUID(), ["title": "Later", "body": "", "done": false])
-        await world.clock.waitForSleeper()
+        try await world.clock.untilSleeper()
         #expect(world.clock.nextDeadline == world.clock.uptime + .seconds(300))
         world.clock.advance(by: .seconds(300))
-        #expect(try await a.store.observe(Note.all).first { $0.count == 3 } != nil)
+        #expect(try await a.store.observe(Note.all).firstInTime { $0.count == 3 } != nil)
     }
 
     @Test func aFailureIsRetriedByTheClockAlone() async throws {
@@ -36,7 +36,7 @@ import Testing
         a.network.failNext(.push, with: .tryLater("503"))
         try await a.store.save(Note(title: "Oats"))
         _ = await a.status { $0.lastError != nil && !$0.isSyncing }
-        await world.clock.waitForSleeper(dueWithin: .seconds(1))
+        try await world.clock.untilSleeper(dueWithin: .seconds(1))
         #expect(a.sent.count == 1)
         world.clock.advance(by: .seconds(1))
         _ = await a.status { $0.pendingCount == 0 }
@@ -48,7 +48,7 @@ import Testing
         let a = try await idleDevice(in: world, timeout: .seconds(30))
         let hold = a.network.holdNextRequest(.push)
         try await a.store.save(Note(title: "Oats"))
-        await hold.waitUntilHeld()
+        try await hold.untilHeld()
         world.clock.advance(by: .seconds(30))
         _ = await a.status { $0.lastError != nil && !$0.isSyncing }
         world.clock.advance(by: .seconds(1))
@@ -60,13 +60,13 @@ import Testing
         let world = try World()
         let a = try await idleDevice(in: world)
         a.network.isOnline = false
-        var failures = a.store.events.filter { $0.kind == .failed }.makeAsyncIterator()
+        var failures = a.store.events.filter { $0.kind == .failed }.makeTimedIterator()
         try await a.store.save(Note(title: "0"))
         var shares = Set<Double>()
         for attempt in 0..<12 {
-            _ = await failures.next()
+            _ = try await failures.next()
             let ceiling = Duration.seconds(min(1 << attempt, 300))
-            await world.clock.waitForSleeper(dueWithin: ceiling)
+            try await world.clock.untilSleeper(dueWithin: ceiling)
             let delay = try #require(world.clock.nextDeadline) - world.clock.uptime
             #expect(delay >= ceiling / 2 && delay <= ceiling)
             shares.insert(delay / ceiling)
@@ -133,16 +133,16 @@ import Testing
     @Test func aSecondStoreOnTheFolderWaitsForTheSenderAndSeesItsWrites() async throws {
         let world = try World()
         let (first, second) = (try world.device("a"), try world.device("a"))
-        var live = second.store.observe(Note.all).makeAsyncIterator()
+        var live = second.store.observe(Note.all).makeTimedIterator()
         #expect(try await live.next() == [])
         let note = try await first.store.save(Note(title: "Oats"))
         #expect(try await live.next() == [note])
 
         let hold = first.network.holdNextRequest(.push)
         async let firstPass = first.store.sync()
-        await hold.waitUntilHeld()
+        try await hold.untilHeld()
         async let secondPass = second.store.sync()
-        await world.clock.waitForSleeper()
+        try await world.clock.untilSleeper()
         #expect(second.network.calls.isEmpty)
         hold.release()
         #expect(try await firstPass.pushed == 1)
@@ -156,9 +156,9 @@ import Testing
         let widget = try OfflineStore(
             at: world.folder.appendingPathComponent("a"), account: "ada", records: [Note.self], backend: world.server,
             syncs: false)
-        var passes = app.store.events.filter { $0.report?.pushed == 1 }.makeAsyncIterator()
+        var passes = app.store.events.filter { $0.report?.pushed == 1 }.makeTimedIterator()
         try await widget.save(Note(title: "Shared"))
-        _ = await passes.next()
+        _ = try await passes.next()
         #expect(try world.titles() == ["Shared"])
         #expect(await failure { try await widget.sync() }?.code == .invalidState)
     }
@@ -173,7 +173,7 @@ import Testing
         _ = try await save.value
         let hold = a.network.holdNextReply(.push)
         let pass = Task { try await a.store.sync() }
-        await hold.waitUntilHeld()
+        try await hold.untilHeld()
         pass.cancel()
         await #expect(throws: CancellationError.self) { try await pass.value }
         hold.release()
@@ -190,7 +190,7 @@ import Testing
         let events = a.store.events
         let report = try await a.store.sync()
         try await a.store.close()
-        let seen = await events.reduce(into: []) { $0.append($1) }
+        let seen = try await withDeadline { await events.reduce(into: [SyncEvent]()) { $0.append($1) } }
         #expect((report.pushed, report.pulled, report.duration) == (1, 2, .seconds(2)))
         #expect(seen.map(\.kind) == [.started, .progressed, .progressed, .finished])
         #expect(seen.last?.report == report)

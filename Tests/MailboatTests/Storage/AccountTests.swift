@@ -42,7 +42,7 @@ import Testing
         let late = LateReplies(server: world.server, clock: world.clock)
         let ada = try world.device(backend: late)
         let pass = Task { try await ada.store.sync() }
-        await world.clock.waitForSleeper()
+        try await world.clock.untilSleeper()
         try await ada.store.erase()
         let bob = try world.device(account: "bob")
         #expect(late.answered.current == 3)

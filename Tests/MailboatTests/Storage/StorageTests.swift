@@ -100,7 +100,7 @@ import Testing
 
     @Test func liveQueriesGiveOnlyChangedResultsAndEndWithTheStore() async throws {
         let a = try World().device()
-        var live = a.store.observe(Note.where(\.done == true)).makeAsyncIterator()
+        var live = a.store.observe(Note.where(\.done == true)).makeTimedIterator()
         #expect(try await live.next() == [])
         try await a.store.save(Note(title: "not selected"))
         let note = try await a.store.save(Note(title: "first", done: true))

@@ -1,6 +1,7 @@
 import Foundation
 import Mailboat
 import MailboatTesting
+import Testing
 
 /// The four kinds of server that the guarantees are stated for.
 struct ServerKind: Sendable, CustomStringConvertible {
@@ -81,18 +82,29 @@ extension Device {
     }
 
     /// Syncs once, and the answer to the first push is lost along with the connection.
-    func syncLosingReply() async {
+    func syncLosingReply(sourceLocation: SourceLocation = #_sourceLocation) async {
         let hold = network.holdNextReply(.push)
         let pass = Task { try await store.sync() }
-        await hold.waitUntilHeld()
+        do {
+            try await hold.untilHeld(sourceLocation: sourceLocation)
+        } catch {
+            Issue.record(error, sourceLocation: sourceLocation)
+        }
         network.isOnline = false
         try? await store.close()
         _ = await pass.result
     }
 
-    func status(where condition: (SyncStatus) -> Bool) async -> SyncStatus? {
-        for await status in store.statusUpdates where condition(status) { return status }
-        return nil
+    /// Waits for a status that meets the condition. A wait in vain fails the test and returns nil.
+    func status(sourceLocation: SourceLocation = #_sourceLocation, where condition: (SyncStatus) -> Bool) async
+        -> SyncStatus?
+    {
+        do {
+            return try await store.statusUpdates.firstInTime(sourceLocation: sourceLocation, where: condition)
+        } catch {
+            Issue.record(error, sourceLocation: sourceLocation)
+            return nil
+        }
     }
 }
 

@@ -3,7 +3,7 @@ import Foundation
 /// The Python that `make test` installs, with the servers' packages.
 package enum Python {
     private static let root = URL(filePath: #filePath).deletingLastPathComponent().deletingLastPathComponent()
-        .deletingLastPathComponent()
+        .deletingLastPathComponent().deletingLastPathComponent()
 
     static let executable = root.appending(path: ".build/venv/bin/python")
 

@@ -1,5 +1,6 @@
 import Foundation
 import Synchronization
+import Testing
 
 /// A running program whose standard files are files on disk. It is killed if it outlives this object.
 package final class ChildProcess: Sendable {
@@ -29,19 +30,15 @@ package final class ChildProcess: Sendable {
         waitStatus.withLock { if $0 == nil { kill(pid, signal) } }
     }
 
-    /// Waits for the program to end.
-    package func result() async throws -> CLIResult {
-        while true {
-            guard let status = poll() else {
-                try await Task.sleep(for: .milliseconds(3))
-                continue
-            }
-            let signal = status & 0x7F
-            return CLIResult(
-                status: signal == 0 ? (status >> 8) & 0xFF : -signal,
-                output: String(decoding: try Data(contentsOf: output), as: UTF8.self),
-                errors: String(decoding: try Data(contentsOf: errors), as: UTF8.self))
-        }
+    /// Waits for the program to end. The limit is long because one command may import or sync a whole data set.
+    package func result(sourceLocation: SourceLocation = #_sourceLocation) async throws -> CLIResult {
+        try await until(within: .seconds(600), sourceLocation: sourceLocation) { !isRunning }
+        let status = try #require(poll())
+        let signal = status & 0x7F
+        return CLIResult(
+            status: signal == 0 ? (status >> 8) & 0xFF : -signal,
+            output: String(decoding: try Data(contentsOf: output), as: UTF8.self),
+            errors: String(decoding: try Data(contentsOf: errors), as: UTF8.self))
     }
 
     private func poll() -> Int32? {

@@ -1,7 +1,11 @@
 import Foundation
+import Testing
 
 /// A script from `Tests/Servers`, spoken to line by line. It exits when this object, or the test process, goes.
 final class PythonProcess: Sendable {
+    /// Starting a cluster on a busy machine can take longer than the standard limit.
+    private static let answerLimit = Duration.seconds(300)
+
     private let name: String
     private let channel: FileHandle
     private let pid: pid_t
@@ -50,9 +54,15 @@ final class PythonProcess: Sendable {
     }
 
     private func offPool<Value: Sendable>(_ work: @escaping @Sendable () throws -> Value) async throws -> Value {
-        try await withCheckedThrowingContinuation { continuation in
-            queue.async { continuation.resume(with: Result(catching: work)) }
+        // The task keeps a cancelled caller waiting, so that it never leaves a server halfway through a command.
+        let wait = Task { [queue] in
+            try await withDeadline(within: Self.answerLimit) {
+                try await withCheckedThrowingContinuation { continuation in
+                    queue.async { continuation.resume(with: Result(catching: work)) }
+                }
+            }
         }
+        return try await wait.value
     }
 
     /// Not `Process`: on Linux it watches a child through an inherited socket, and when the script closes that along with

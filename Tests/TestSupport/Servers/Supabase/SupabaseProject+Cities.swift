@@ -15,12 +15,10 @@ extension SupabaseProject {
 
     /// Saves GeoNames' first cities on one device. A second gets them as changes, and a third from a listing.
     package func expectCitiesToTravel(count: Int, through backend: any SyncBackend) async throws {
-        let folder = FileManager.default.temporaryDirectory.appending(path: "mailboat-\(UUID())")
-        defer { try? FileManager.default.removeItem(at: folder) }
-        var options = StoreOptions()
-        (options.syncsAutomatically, options.durability) = (false, .off)
-        let devices = try ["writer", "follower", "newcomer"].map {
-            try OfflineStore(at: folder, account: $0, records: [GeoCity.self], backend: backend, options: options)
+        let world = try World()
+        defer { withExtendedLifetime(world) {} }
+        let devices = try ["writer", "follower", "newcomer"].map { name in
+            try world.store(name, [GeoCity.self], backend: backend) { $0.prepareForRealServer() }
         }
         try await devices[1].sync()
         let cities = try await GeoCity.save(limit: count, in: devices[0])

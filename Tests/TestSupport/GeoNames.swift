@@ -5,9 +5,11 @@ import MailboatCore
 package enum GeoNames {
     /// The first `limit` cities, or all. Each has GeoNames' fields, and its `geonameid` as `id` too.
     package static func cities(limit: Int? = nil) async throws -> [JSONObject] {
-        let file = FileManager.default.temporaryDirectory.appending(path: "cities-\(UUID()).jsonl")
+        let scratch = ScratchFolder()
+        defer { scratch.remove() }
+        try FileManager.default.createDirectory(at: scratch.url, withIntermediateDirectories: true)
+        let file = scratch.url.appending(path: "cities.jsonl")
         try await writeCities(to: file, limit: limit)
-        defer { try? FileManager.default.removeItem(at: file) }
         return try Array(Data(contentsOf: file)).split(separator: UInt8(ascii: "\n")).map {
             try JSONObject(parsing: $0)
         }

@@ -13,12 +13,11 @@ package final class CLI: Sendable {
         return products.appending(path: "mailboat-cli").path
     }
 
-    package let folder = FileManager.default.temporaryDirectory.appending(path: "mailboat-cli-\(UUID())")
+    private let root = ScratchFolder()
+    package var folder: URL { root.url }
     private var scratch: URL { folder.appending(path: "runs") }
 
     package init() throws { try FileManager.default.createDirectory(at: scratch, withIntermediateDirectories: true) }
-
-    deinit { try? FileManager.default.removeItem(at: folder) }
 
     package func path(_ name: String) -> String { folder.appending(path: name).path }
 

@@ -7,14 +7,13 @@ package final class ScratchDatabase: Sendable {
     package let server: CouchDBServer
     private let name = "test-\(UUID().uuidString.lowercased())"
     private let transport = SessionTransport(idleTimeout: .seconds(300), maxReplyBytes: .max)
-    private var folder: URL { FileManager.default.temporaryDirectory.appending(path: name) }
+    private let world: World
 
     package init(on server: CouchDBServer? = nil) async throws {
+        world = try World()
         self.server = if let server { server } else { try await .shared }
         try await send("PUT")
     }
-
-    deinit { try? FileManager.default.removeItem(at: folder) }
 
     package func url(node: Int = 0, login: String? = "admin:test") throws -> URL {
         let text = "http://\(login.map { $0 + "@" } ?? "")127.0.0.1:\(server.ports[node])/\(name)"
@@ -40,10 +39,10 @@ package final class ScratchDatabase: Sendable {
         _ records: [any OfflineRecord.Type], backend: any SyncBackend,
         configure: (inout StoreOptions) -> Void = { _ in }
     ) throws -> OfflineStore {
-        var options = StoreOptions()
-        (options.durability, options.syncsAutomatically, options.requestTimeout) = (.off, false, nil)
-        configure(&options)
-        return try OfflineStore(
-            at: folder, account: UUID().uuidString, records: records, backend: backend, options: options)
+        try world.store("a", records, account: UUID().uuidString, backend: backend) {
+            $0.prepareForRealServer()
+            $0.requestTimeout = nil
+            configure(&$0)
+        }
     }
 }
