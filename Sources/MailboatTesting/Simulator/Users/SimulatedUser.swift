@@ -117,7 +117,7 @@ final class SimulatedUser {
     private func createFoldersInEachOther(_ birth: String) async throws {
         let otherBirth = newMark()
         let folder = try await device.store.write { writer in
-            try writer.create { id in
+            try writer.create { (id: Int) in
                 let other = try writer.create { SimulatedFolder(id: $0, birth: otherBirth, folder: id) }
                 return SimulatedFolder(id: id, birth: birth, folder: other.id)
             }
