@@ -1,7 +1,8 @@
 """Runs CouchDB on loopback for as long as standard input stays open. Arguments: PREFIX NODES.
 
 The first line of output is the nodes' ports, once they are up and joined. Then `stop N` kills a node and `start N`
-brings it back with its data; each is answered with `ok`. The administrator is `admin`, with the password `test`.
+brings it back with its data. `backup N` copies a node's files, and `restore N` puts that copy in place of a stopped
+node's. Each is answered with `ok`. The administrator is `admin`, with the password `test`.
 """
 
 import base64
@@ -10,6 +11,7 @@ import http.client
 import json
 import os
 import secrets
+import shutil
 import signal
 import subprocess
 import sys
@@ -94,6 +96,16 @@ class Node:
             self.process.wait()
         self.process = None
 
+    def back_up(self) -> None:
+        """CouchDB only appends to its files, so they can be copied while it runs."""
+        shutil.copytree(self.folder / "data", self.folder / "backup", dirs_exist_ok=True)
+
+    def restore(self) -> None:
+        if self.process:
+            sys.exit("Stop the node before restoring its files.")
+        shutil.rmtree(self.folder / "data")
+        shutil.copytree(self.folder / "backup", self.folder / "data")
+
     def ask(self, method: str, path: str, body: str | None = None) -> Any:
         headers = {"Authorization": "Basic " + base64.b64encode(b"admin:test").decode()}
         with contextlib.closing(http.client.HTTPConnection(HOST, self.port, timeout=60)) as connection:
@@ -153,6 +165,10 @@ def run(home: Path, count: int, stack: contextlib.ExitStack) -> None:
             node.start()
             node.wait_until_up()
             node.wait_for_peers(sum(other.process is not None for other in nodes))
+        elif command == "backup":
+            node.back_up()
+        elif command == "restore":
+            node.restore()
         else:
             node.stop()
         print("ok", flush=True)

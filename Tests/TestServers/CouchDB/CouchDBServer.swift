@@ -29,6 +29,18 @@ package final class CouchDBServer: Sendable {
 
     /// Returns once the node is back, on the same port and with the same data.
     package func start(node: Int = 0) async throws { try await process.line(after: "start \(node)") }
+
+    /// Copies every node's files, as a nightly backup would.
+    package func backUp() async throws {
+        for node in ports.indices { try await process.line(after: "backup \(node)") }
+    }
+
+    /// Stops every node, and returns once all are back with the files that ``backUp()`` copied.
+    package func restore() async throws {
+        for node in ports.indices { try await stop(node: node) }
+        for node in ports.indices { try await process.line(after: "restore \(node)") }
+        for node in ports.indices { try await start(node: node) }
+    }
 }
 
 extension Trait where Self == ConditionTrait {
