@@ -41,7 +41,7 @@ public struct CouchDBBackend: SyncBackend {
     /// False: CouchDB has no commands.
     public func canPerform(_ action: String) -> Bool { false }
 
-    /// Sends the writes through `_bulk_docs`.
+    /// Sends the writes through `_bulk_docs`. On a cluster, one is accepted only once a majority of the copies holds it.
     public func push(_ batch: [OutgoingMutation]) async throws -> [PushOutcome] {
         try await BatchWriter(database: database).write(batch)
     }
@@ -65,13 +65,11 @@ public struct CouchDBBackend: SyncBackend {
         do {
             let ids = request.ids.compactMap { DocumentID($0, in: request.collection) }
             let reader = RecordReader(database: database, collection: request.collection, idKey: request.idKey)
-            let leaves = try await database.revisions(ids.map { .leaves(of: $0) })
-            guard !leaves.contains(where: \.lacksWinner) else {
-                throw BackendError.tryLater("The CouchDB nodes that are up lack a record's latest revision.")
-            }
-            return try await reader.records(of: leaves)
+            if request.settlesDoubt { return try await DoubtReader(reader: reader).records(ids) }
+            return try await reader.read(database.revisions(ids.map { .leaves(of: $0) }))
         } catch let error as BackendError where error.isReplyTooLarge && request.ids.count > 1 {
-            var (first, second) = (request, request)
+            var first = request
+            var second = request
             first.ids.removeLast(request.ids.count / 2)
             second.ids.removeFirst(first.ids.count)
             return try await read(first) + read(second)
@@ -82,7 +80,7 @@ public struct CouchDBBackend: SyncBackend {
     public func waitForChanges() async throws {
         do {
             if let since = announced.current { try await database.waitForChange(since: since) }
-            let sequence = try await database.info().sequence
+            let sequence = try await database.info().sequence.text
             announced.withValue { $0 = sequence }
         } catch {
             // After a failure the database may have been replaced. A cancelled wait says nothing of it, and two
@@ -93,20 +91,25 @@ public struct CouchDBBackend: SyncBackend {
     }
 
     private func page(for request: PullRequest) async throws -> PullPage {
+        let start = try FeedPosition(text: request.page ?? request.cursor ?? UpdateSequence.start.text)
         let changes = try await database.changes(
-            in: request.collection, since: request.page ?? request.cursor, limit: max(request.limit, 1))
+            in: request.collection, since: start.sequence, limit: max(request.limit, 1))
         let leaves = try await database.leaves(after: changes)
         let reader = RecordReader(database: database, collection: request.collection, idKey: request.idKey)
         let records = try await reader.records(of: leaves)
-        return PullPage(
+        let checked = try await HistoryCheck(database: database).advance(from: start, by: changes)
+        let position = checked.position.text
+        var page = PullPage(
             records: records,
             deleted: zip(changes.rows, leaves).filter { $1.live.isEmpty && !$1.lacksWinner }.map { row, _ in
                 row.id.recordID
             },
-            next: changes.hasMore ? changes.sequence : nil,
+            next: changes.hasMore ? position : nil,
             // What changes behind a listing comes again further on in it, so its last sequence skips nothing.
-            cursor: changes.hasMore && request.cursor == nil ? nil : changes.sequence,
-            // Asked last, so that nothing above can be from a later database.
-            serverIdentity: try await database.info().creationTime)
+            cursor: changes.hasMore && request.cursor == nil ? nil : position,
+            serverIdentity: checked.serverIdentity)
+        // A purge leaves no change behind, and neither does a restore that took none of the anchors.
+        page.needsRelisting = true
+        return page
     }
 }

@@ -5,6 +5,16 @@ struct RecordReader {
     let database: CouchDatabase
     let collection: String
     let idKey: String
+    /// The keys of documents' recent writes, each with the version that it made.
+    var writes: [DocumentID: [String: String]] = [:]
+
+    /// The records for a read, in which a document that is left out counts as deleted.
+    func read(_ documents: [[Revision]]) async throws -> [ServerRecord] {
+        guard !documents.contains(where: \.lacksWinner) else {
+            throw BackendError.tryLater("The CouchDB nodes that are up lack a record's latest revision.")
+        }
+        return try await records(of: documents)
+    }
 
     /// A record for each document that has a live leaf.
     func records(of documents: [[Revision]]) async throws -> [ServerRecord] {
@@ -44,6 +54,7 @@ struct RecordReader {
         }
         var record = ServerRecord(collection: collection, fields: fields, version: revision.version.text)
         record.writeKey = revision.writeKey
+        record.otherWrites = writes[revision.document, default: [:]].filter { $0.key != revision.writeKey }
         return record
     }
 }

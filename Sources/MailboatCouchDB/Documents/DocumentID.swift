@@ -3,7 +3,7 @@ import MailboatCore
 import MailboatHTTP
 
 /// A document's `_id`: the collection, a colon, and the record's id.
-struct DocumentID: Sendable {
+struct DocumentID: Hashable, Sendable {
     /// Nothing here has a meaning in a regular expression.
     private static let plain = CharacterSet(
         charactersIn: "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_")
@@ -18,6 +18,9 @@ struct DocumentID: Sendable {
         text = Self.prefix(of: collection) + name
     }
 
+    /// CouchDB tells apart the spellings of an accented letter that Swift's strings take to be equal.
+    static func == (left: DocumentID, right: DocumentID) -> Bool { left.text.utf8.elementsEqual(right.text.utf8) }
+
     /// The record's id, as a string.
     var recordID: JSONValue {
         .string(String(decoding: text.utf8.drop { $0 != UInt8(ascii: ":") }.dropFirst(), as: UTF8.self))
@@ -25,7 +28,7 @@ struct DocumentID: Sendable {
 
     /// Whether this is the document of a record whose id is spelled so.
     func names(_ id: JSONValue, in collection: String) -> Bool {
-        DocumentID(id, in: collection)?.text.utf8.elementsEqual(text.utf8) == true
+        DocumentID(id, in: collection) == self
     }
 
     static func prefix(of collection: String) -> String {

@@ -48,9 +48,13 @@ struct DocumentWrite: Sendable {
         ["_id": .string(id.text), "_rev": leaf.json, "_deleted": true]
     }
 
+    /// The revision that the write was merged with.
+    var parent: RevisionID? { version.revision }
+
     var document: JSONObject {
         if mutation.operation == .delete, let revision = version.revision {
-            return Self.tombstone(of: revision, in: id)
+            // The key shows that the delete was delivered even if an edit has outlived it.
+            return Self.tombstone(of: revision, in: id).merging([FieldNames.note: ["write": .string(mutation.key)]])
         }
         var document = FieldNames.escape(fields)
         document["_id"] = .string(id.text)
@@ -66,11 +70,11 @@ struct DocumentWrite: Sendable {
         return document
     }
 
-    /// The outcome once the document is stored as `revision`, or has needed no change.
-    func acceptance(as revision: RevisionID? = nil) -> PushOutcome {
+    /// The outcome once `revision` holds the write.
+    func acceptance(as revision: RevisionID) -> PushOutcome {
         guard mutation.operation != .delete else { return .accepted([]) }
         var version = version
-        version.revision = revision ?? version.revision
+        version.revision = revision
         version.attachments += carried.keys.filter { !version.attachments.contains($0) }
         guard mutation.id.isNull else { return .accepted(version: version.text) }
         return .accepted([ServerRecord(collection: mutation.collection, fields: fields, version: version.text)])

@@ -26,6 +26,13 @@ struct Revision: Sendable {
     /// Every revision whose changes this one holds.
     var ancestry: Set<RevisionID> { Set(history + merged) }
 
+    /// Whether this revision's history has that one, or does not go back far enough to say.
+    func mayDescend(from revision: RevisionID) -> Bool {
+        let history = history
+        return history.contains(revision) || history.allSatisfy { $0.generation > revision.generation }
+    }
+
+    var address: RevisionAddress { RevisionAddress(document: document, id: id) }
     var version: DocumentVersion { DocumentVersion(revision: id, attachments: attachments.keys, merged: merged) }
 }
 

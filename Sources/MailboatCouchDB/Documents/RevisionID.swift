@@ -26,3 +26,9 @@ struct RevisionID: Hashable, Comparable, Sendable {
         (left.generation, left.digest) < (right.generation, right.digest)
     }
 }
+
+/// One revision of one document.
+struct RevisionAddress: Hashable, Sendable {
+    let document: DocumentID
+    let id: RevisionID
+}

@@ -5,8 +5,7 @@ import MailboatHTTP
 /// A page of `_changes`.
 struct ChangesPage {
     let rows: [(id: DocumentID, leaves: [RevisionID])]
-    /// Opaque: it is only ever sent back.
-    let sequence: String
+    let sequence: UpdateSequence
     let hasMore: Bool
 }
 
@@ -14,12 +13,12 @@ extension CouchDatabase {
     /// Within the transport's default idle time-out.
     private static let heartbeatMilliseconds = 20_000
 
-    func changes(in collection: String, since: String?, limit: Int) async throws -> ChangesPage {
+    func changes(in collection: String, since: UpdateSequence, limit: Int) async throws -> ChangesPage {
         // Only `_id` is in a tombstone, so a selector on any other field would drop deletes. A range would not do,
         // since selectors compare strings by a collation that ignores punctuation.
         let selector: JSONValue = ["selector": ["_id": ["$regex": .string("^" + DocumentID.prefix(of: collection))]]]
         let query = [
-            "filter": "_selector", "style": "all_docs", "since": since ?? "0", "limit": String(limit),
+            "filter": "_selector", "style": "all_docs", "since": since.text, "limit": String(limit),
             "seq_interval": String(limit),
         ]
         let response = try await client.send(HTTPCall("POST", Self.target(query), json: selector))
@@ -34,7 +33,8 @@ extension CouchDatabase {
             guard let id = row["id"]?.stringValue else { throw response.unrecognised(as: "a page of changes") }
             return (DocumentID(text: id), row.values(at: "changes.*.rev").compactMap(RevisionID.init))
         }
-        return ChangesPage(rows: rows, sequence: sequence, hasMore: !rows.isEmpty && reply["pending"] != 0)
+        return ChangesPage(
+            rows: rows, sequence: UpdateSequence(text: sequence), hasMore: !rows.isEmpty && reply["pending"] != 0)
     }
 
     /// Each changed document's leaves. The feed comes from one copy of each shard, which may lag, so a majority is asked

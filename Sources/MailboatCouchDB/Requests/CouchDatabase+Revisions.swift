@@ -20,9 +20,12 @@ struct RevisionRequest {
 
 extension CouchDatabase {
     /// What each request finds, through `_bulk_get`. The requests must all be of one kind.
-    func revisions(_ requests: [RevisionRequest], withHistory: Bool = false, withAttachments: Bool = false)
-        async throws -> [[Revision]]
-    {
+    ///
+    /// A majority of the copies is asked, unless `askingCopies` says how many. Those that are down are not waited for.
+    func revisions(
+        _ requests: [RevisionRequest], withHistory: Bool = false, withAttachments: Bool = false,
+        askingCopies copies: Int? = nil
+    ) async throws -> [[Revision]] {
         let items: [JSONValue] = requests.flatMap { request in
             request.revisions.map { revision in
                 var item: JSONObject = ["id": .string(request.document.text)]
@@ -35,7 +38,8 @@ extension CouchDatabase {
             ("latest", requests.contains(where: \.wantsLatest)), ("revs", withHistory),
             ("attachments", withAttachments),
         ]
-        let query = flags.filter(\.1).map { URLQueryItem(name: $0.0, value: "true") }
+        var query = flags.filter(\.1).map { URLQueryItem(name: $0.0, value: "true") }
+        if let copies { query.append(URLQueryItem(name: "r", value: String(copies))) }
         let response = try await send(
             HTTPCall("POST", .path(["_bulk_get"], query: query), json: ["docs": .array(items)]).gzipped())
         guard var results = response.elements(at: ["results"])?[...], results.count == items.count else {
@@ -46,6 +50,19 @@ extension CouchDatabase {
             var seen = Set<RevisionID>()
             return try results.prefix(request.revisions.count)
                 .flatMap { try Self.revisions(in: $0, of: request.document) }.filter { seen.insert($0.id).inserted }
+        }
+    }
+
+    /// The same, in as many replies as the transport's limit makes necessary.
+    func revisionsInParts(_ requests: [RevisionRequest], withHistory: Bool = false, askingCopies copies: Int? = nil)
+        async throws -> [[Revision]]
+    {
+        do {
+            return try await revisions(requests, withHistory: withHistory, askingCopies: copies)
+        } catch let error as BackendError where error.isReplyTooLarge && requests.count > 1 {
+            let half = requests.count / 2
+            return try await revisionsInParts(Array(requests[..<half]), withHistory: withHistory, askingCopies: copies)
+                + revisionsInParts(Array(requests[half...]), withHistory: withHistory, askingCopies: copies)
         }
     }
 

@@ -3,7 +3,10 @@ import MailboatHTTP
 
 /// What became of one document in `_bulk_docs`.
 enum WriteResult {
+    /// A majority of the copies has it.
     case stored(RevisionID)
+    /// At least one copy has it. A 202 does not say which of its documents fell short, so it puts all in this state.
+    case storedSomewhere(RevisionID)
     case notStored(PushOutcome)
 }
 
@@ -43,7 +46,9 @@ extension CouchDatabase {
             results.map({ $0["id"] }) == documents.map({ $0["_id"] })
         else { throw response.unrecognised(as: "a result for each document") }
         return results.map { result in
-            if result["error"] == nil, let revision = RevisionID(result["rev"]) { return .stored(revision) }
+            if result["error"] == nil, let revision = RevisionID(result["rev"]) {
+                return response.status == 202 ? .storedSomewhere(revision) : .stored(revision)
+            }
             let reason = reason(result["reason"] ?? .null)
             return switch result["error"]?.stringValue {
             case "conflict": .notStored(.conflict())

@@ -2,17 +2,34 @@ import Foundation
 import MailboatCore
 import MailboatHTTP
 
+/// What a database says of itself.
+struct DatabaseInfo {
+    let sequence: UpdateSequence
+    /// Changes when the database is dropped and made again, which its old sequences do not show.
+    let creationTime: String?
+    let purgeCount: Int64
+    let shardCount: Int64
+    /// How many nodes keep each document.
+    let copies: Int
+
+    var isCluster: Bool { copies > 1 }
+}
+
 /// The HTTP API of one database.
 struct CouchDatabase: Sendable {
     let client: HTTPClient
 
-    /// `creationTime` changes when the database is dropped and made again, which its old sequences do not show.
-    func info() async throws -> (sequence: String, creationTime: String?) {
+    func info() async throws -> DatabaseInfo {
         let response = try await send(HTTPCall("GET", .path([])))
         guard let sequence = response.value(at: ["update_seq"])?.stringValue else {
             throw response.unrecognised(as: "a CouchDB database")
         }
-        return (sequence, response.value(at: ["instance_start_time"])?.stringValue)
+        let purges = response.value(at: ["purge_seq"])?.stringValue.map(UpdateSequence.init)
+        let cluster = response.value(at: ["cluster"])
+        return DatabaseInfo(
+            sequence: UpdateSequence(text: sequence),
+            creationTime: response.value(at: ["instance_start_time"])?.stringValue, purgeCount: purges?.count ?? 0,
+            shardCount: cluster?["q"]?.integerValue ?? 1, copies: Int(clamping: cluster?["n"]?.integerValue ?? 1))
     }
 
     /// Sends a call that only a fault of the server's or of the set-up can make fail.
