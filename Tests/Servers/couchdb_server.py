@@ -42,8 +42,12 @@ authentication_handlers = {{chttpd_auth, jwt_authentication_handler}}, {{chttpd_
 secret = {secret}
 [smoosh]
 state_dir = {folder}/data
-db_channels =
-view_channels =
+; Compaction removes a conflict's common ancestor at a moment that no test chooses. The built-in channels cannot be
+; turned off, so they are set to wait for a file larger than any test makes.
+[smoosh.ratio_dbs]
+min_size = 1000000000000
+[smoosh.slack_dbs]
+min_size = 1000000000000
 [log]
 level = error
 [admins]
