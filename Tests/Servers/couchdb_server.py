@@ -1,7 +1,8 @@
 """Runs CouchDB on loopback for as long as standard input stays open. Arguments: PREFIX NODES.
 
 The first line of output is the nodes' ports, once they are up and joined. Then `stop N` kills a node and `start N`
-brings it back with its data; each is answered with `ok`. The administrator is `admin`, with the password `test`.
+brings it back with its data. `backup N` copies a node's files, and `restore N` puts that copy in place of a stopped
+node's. Each is answered with `ok`. The administrator is `admin`, with the password `test`.
 """
 
 import base64
@@ -10,6 +11,7 @@ import http.client
 import json
 import os
 import secrets
+import shutil
 import signal
 import subprocess
 import sys
@@ -40,8 +42,12 @@ authentication_handlers = {{chttpd_auth, jwt_authentication_handler}}, {{chttpd_
 secret = {secret}
 [smoosh]
 state_dir = {folder}/data
-db_channels =
-view_channels =
+; Compaction removes a conflict's common ancestor at a moment that no test chooses. The built-in channels cannot be
+; turned off, so they are set to wait for a file larger than any test makes.
+[smoosh.ratio_dbs]
+min_size = 1000000000000
+[smoosh.slack_dbs]
+min_size = 1000000000000
 [log]
 level = error
 [admins]
@@ -93,6 +99,16 @@ class Node:
             self.process.kill()
             self.process.wait()
         self.process = None
+
+    def back_up(self) -> None:
+        """CouchDB only appends to its files, so they can be copied while it runs."""
+        shutil.copytree(self.folder / "data", self.folder / "backup", dirs_exist_ok=True)
+
+    def restore(self) -> None:
+        if self.process:
+            sys.exit("Stop the node before restoring its files.")
+        shutil.rmtree(self.folder / "data")
+        shutil.copytree(self.folder / "backup", self.folder / "data")
 
     def ask(self, method: str, path: str, body: str | None = None) -> Any:
         headers = {"Authorization": "Basic " + base64.b64encode(b"admin:test").decode()}
@@ -153,6 +169,10 @@ def run(home: Path, count: int, stack: contextlib.ExitStack) -> None:
             node.start()
             node.wait_until_up()
             node.wait_for_peers(sum(other.process is not None for other in nodes))
+        elif command == "backup":
+            node.back_up()
+        elif command == "restore":
+            node.restore()
         else:
             node.stop()
         print("ok", flush=True)
