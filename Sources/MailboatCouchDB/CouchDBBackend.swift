@@ -18,16 +18,23 @@ public struct CouchDBBackend: SyncBackend {
     /// - Parameters:
     ///   - database: The URL of a database that exists. A user and password in it are sent as Basic authentication.
     ///   - credentials: What to send with every request, if anything.
+    ///   - writeConcurrency: How many requests with writes may be on their way at once, up to 32.
     ///   - transport: What carries the requests.
     public init(
-        database: URL, credentials: HTTPCredentials? = nil, transport: any HTTPTransport = SessionTransport()
+        database: URL, credentials: HTTPCredentials? = nil, writeConcurrency: Int = 1,
+        transport: any HTTPTransport = SessionTransport()
     ) {
+        self.writeConcurrency = Self.usableWriteConcurrency(writeConcurrency)
         self.database = CouchDatabase(
             client: HTTPClient(baseURL: database, credentials: credentials, transport: transport))
     }
 
     /// The database's URL, without its user, password and query.
     public var endpoint: String? { database.client.base.endpoint }
+    /// How many requests with writes may be on their way at once.
+    public let writeConcurrency: Int
+    /// Six, or one more than ``writeConcurrency``.
+    public var maxConcurrentCalls: Int { callsOverHTTP }
     /// Two hundred.
     public var maxBatchCount: Int { 200 }
     /// True: the database's `_changes` are long-polled.

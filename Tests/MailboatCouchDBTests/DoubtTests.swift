@@ -1,5 +1,5 @@
 import MailboatCore
-import TestServers
+import TestSupport
 import Testing
 
 /// Writes whose answer was lost, and which are no longer the winning revision when they are read back.

@@ -1,7 +1,7 @@
 import Foundation
 import MailboatCore
 import MailboatCouchDB
-import TestServers
+import TestSupport
 import Testing
 
 /// A database whose files were put back keeps its creation time, and takes any sequence that it once gave.

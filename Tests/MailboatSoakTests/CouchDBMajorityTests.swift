@@ -2,7 +2,7 @@ import Foundation
 import MailboatCore
 import MailboatCouchDB
 import MailboatHTTP
-import TestServers
+import TestSupport
 import Testing
 
 private struct Score: OfflineRecord, Equatable {

@@ -14,6 +14,9 @@ public struct ServerRecord: Hashable, Sendable {
     package var rival: RivalRecord?
     /// The key of the write that made this version, if the server keeps it. It settles a doubt about that write.
     package var writeKey: String?
+    /// The version that each of some other delivered writes made, by the write's key: earlier writes, and those on a
+    /// losing branch. Only a read that settles a doubt gives them.
+    package var otherWrites: [String: String] = [:]
 
     /// Creates a record from a slice of a reply, which saves parsing and writing it again.
     public init(collection: String, id: JSONValue? = nil, json: some Sequence<UInt8>, version: String? = nil) {

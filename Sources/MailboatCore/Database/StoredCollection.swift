@@ -40,18 +40,6 @@ package final class StoredCollection: Sendable {
         }
     }
 
-    /// Why the app's type cannot decode a record, if it cannot.
-    func problem(decoding json: [UInt8]) -> String? {
-        do {
-            if let check = declaration.check {
-                try schema.coding.withTape(of: json, maxDepth: StoredJSON.maxDepth, check)
-            }
-            return nil
-        } catch {
-            return RecordCoding.reason(for: error)
-        }
-    }
-
     package var schema: CollectionSchema { declaration.schema }
     package var name: String { declaration.schema.name }
 

@@ -10,4 +10,15 @@ package struct Declaration: Sendable {
     var check: (@Sendable (DecodingTape) throws -> Void)?
 
     package init(_ schema: CollectionSchema) { self.schema = schema }
+
+    /// Why the app's type cannot decode a record, if it cannot.
+    func problem(decoding json: [UInt8]) -> String? {
+        guard let check else { return nil }
+        do {
+            try schema.coding.withTape(of: json, maxDepth: JSONValue.maxTreeDepth, check)
+            return nil
+        } catch {
+            return RecordCoding.reason(for: error)
+        }
+    }
 }

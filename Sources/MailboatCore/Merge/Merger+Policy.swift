@@ -29,7 +29,7 @@ extension Merger {
             record = suited(to: change).merge(seen: change.seen, fields: change.fields, into: theirs) { field in
                 switch resolution {
                 case .theirs: field.theirs
-                case .both: FieldRules.join(mine: field.mine, theirs: field.theirs)
+                case .both: joining(field, in: theirs)
                 default: field.mine
                 }
             }
@@ -44,6 +44,16 @@ extension Merger {
         rebased.rival?.lacksBase = false
         // Even an empty merge is sent, so that the server can drop the rival.
         return rebased.fields.isEmpty && change.rival == nil ? nil : rebased
+    }
+
+    /// Both values, unless the app's type could not decode that. An enum's case, a date or a UUID only looks like a text.
+    private func joining(_ field: FieldConflict, in theirs: JSONObject) -> JSONValue? {
+        let joined = FieldRules.join(mine: field.mine, theirs: field.theirs)
+        var record = theirs
+        record.set(joined, at: theirs[field.field] == nil ? field.field.pathComponents : [field.field])
+        let spoilsRecord =
+            declaration.problem(decoding: record.bytes) != nil && declaration.problem(decoding: theirs.bytes) == nil
+        return spoilsRecord ? field.mine : joined
     }
 
     private func isLater(_ change: Change, madeAt date: Date, than theirs: JSONObject) -> Bool {

@@ -76,7 +76,7 @@ extension StoreTransaction {
             try db.all("SELECT json FROM \(collection.table) WHERE visibility = 2") { row in
                 UnreadableRecord(
                     collection: collection.name, fields: try StoredJSON.object(row.bytes(0)),
-                    reason: collection.problem(decoding: row.bytes(0))
+                    reason: collection.declaration.problem(decoding: row.bytes(0))
                         ?? "Another process could not decode it.")
             }
         }

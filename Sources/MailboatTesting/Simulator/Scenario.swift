@@ -63,6 +63,12 @@ struct Scenario: CustomStringConvertible {
 
     var habits: OrdinaryServer.Habits { rest?.habits ?? OrdinaryServer.Habits() }
 
+    /// Whether a device can learn the state of a record that none of its lists has. If not, an edit of such a record
+    /// that meets a conflict waits for good.
+    var showsRecordsOutsideLists: Bool {
+        (canRead && !habits.missingMethods.contains("GET")) || !versions || habits.reply == .record
+    }
+
     var description: String {
         let flags = [
             ("keys", keys == .always), ("expiring keys", keys != .always && keys != .never), ("versions", versions),

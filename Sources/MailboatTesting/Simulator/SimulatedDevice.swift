@@ -27,7 +27,7 @@ final class SimulatedDevice {
         self.stage = stage
         clock = StageClock(stage)
         clock.skew = stage.pick([0, 86_400, -86_400]) ?? 0
-        isFiltered = number == 2 && stage.chance(0.6)
+        isFiltered = number == 2 && stage.scenario.showsRecordsOutsideLists && stage.chance(0.6)
         folder = StoreFolder(exactly: root.appendingPathComponent("\(number)"))
         backup = StoreFolder(exactly: root.appendingPathComponent("\(number)-backup"))
     }

@@ -112,7 +112,7 @@ struct StoreOpener {
         guard collection.declaration.check != nil else { return [] }
         var keys: [RecordKey] = []
         try transaction.db.scan("SELECT id, json FROM \(collection.table) WHERE visibility = 2") { row in
-            if collection.problem(decoding: row.bytes(1)) == nil {
+            if collection.declaration.problem(decoding: row.bytes(1)) == nil {
                 keys.append(RecordKey(stored: row.value(0)))
             }
             return true

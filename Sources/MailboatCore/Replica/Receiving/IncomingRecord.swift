@@ -18,6 +18,7 @@ struct IncomingRecord: Sendable {
     let keys: [String]
     let rival: RivalRecord?
     let writeKey: String?
+    let otherWrites: [String: String]
     /// The columns of its declared fields, and whether the app's type decodes it. They hold for the text as it came.
     let columns: [SQLValue]
     let isReadable: Bool
@@ -37,6 +38,7 @@ struct IncomingRecord: Sendable {
         keys = found.keys
         rival = record.rival
         writeKey = record.writeKey
+        otherWrites = record.otherWrites
         columns = found.columns
         isReadable = found.isReadable
     }

@@ -26,7 +26,7 @@ struct ServerWatch {
 
     /// Compares a page's identity with the known one, and raises or ends the issue that says they differ.
     func isSameServer(_ identity: String?) throws -> Bool {
-        guard let identity else { return true }
+        guard let identity else { return try !isReplaced() }
         let known = try transaction.settings.get(.serverIdentity)
         if known == nil { try transaction.settings.set(.serverIdentity, to: identity) }
         let isSame = known == nil || known == identity

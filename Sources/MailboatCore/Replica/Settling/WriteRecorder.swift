@@ -44,6 +44,11 @@ struct WriteRecorder {
         guard let change = write.body.change, let sent = write.frozen else { return phase }
         let reference = RecordReference(try transaction.address(of: change), id: change.id)
         receiver.mention(reference.record)
+        if let key = sent.key, let version = found?.otherWrites[key] {
+            // This is the answer that was lost. Later edits go on from that version, and the record is read again.
+            try Acceptance(write: write, receiver: receiver, proof: .replay, version: version).record(returned: [])
+            return .delivered
+        }
         let finding = try readBack(found, of: change, sent: sent)
         let next = phase.next(after: .readBack(finding), traits: try sources.traits(of: write))
         switch next {

@@ -38,7 +38,9 @@ struct RecordViews {
             row.json = try StoredJSON.object(row.json).removing(collection.localKeys)
                 .merging(local.keeping(collection.localKeys)).bytes
         }
-        if row.visibility == .visible, collection.problem(decoding: row.json) != nil { row.visibility = .unreadable }
+        if row.visibility == .visible, collection.declaration.problem(decoding: row.json) != nil {
+            row.visibility = .unreadable
+        }
         return try records.put(row, at: key)
     }
 

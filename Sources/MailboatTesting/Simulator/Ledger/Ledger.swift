@@ -152,12 +152,13 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
         let after = Mark.all(in: change.after)
         history[change.id, default: []].formUnion(after)
         for mark in after { self[mark].landedAt = self[mark].landedAt ?? stage.time }
+        if change.after == nil { deleted.formUnion(births[change.id] ?? []) }
         guard let key, let (device, request) = requests[key] else { return }
         stage.log("    server: applied \(request.summary)")
         checkOnce(request, change)
         checkWhatSurvives(request, change, from: device)
         if change.collection == "folders", let birth = change.after?.birth { folderBirths[change.id] = birth }
-        if change.after == nil { deleted.formUnion(births[change.id] ?? []) }
+
         if let folder = change.after?["folder"].flatMap({ folderBirths[$0] }) { referenced.insert(folder) }
 
         // A device's own edits wait for the sighting, so only others' can hide a drop from it.
