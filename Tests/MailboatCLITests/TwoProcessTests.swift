@@ -25,9 +25,13 @@ import Testing
                 done
                 """)
         }
-        for writer in writers { #expect(try await writer.result().exiting(0).errors.isEmpty) }
+        var errors = ""
+        for writer in writers { errors += try await writer.result().exiting(0).errors }
         watcher.send(SIGTERM)
-        #expect(try await watcher.result().exiting(0).errors.isEmpty)
+        errors += try await watcher.result().exiting(0).errors
+        // The list passes through a round size as it grows, which may give its one notice.
+        let lines = errors.split(separator: "\n")
+        #expect(lines.count <= 1 && lines.allSatisfy { $0.contains("may have cut it short") })
 
         #expect(try await server.writeRequests().count == 18)
         let ids = try await server.records(in: "notes").compactMap { $0["id"]?.stringValue }

@@ -107,7 +107,7 @@ import Testing
         try await Task.sleep(for: .seconds(1))
         try await database.send("PUT")
         try await device.sync()
-        #expect(try await device.unsettled() == ["removals"])
+        #expect(try await device.unsettled() == ["removals", "pending"])
         #expect(try await device.fetch(Note.all).count == 2)
         try await device.acceptRemovals()
         #expect(try await device.fetch(Note.all).map(\.id) == ["b"])

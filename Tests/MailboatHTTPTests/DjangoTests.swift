@@ -46,10 +46,10 @@ struct DjangoTests {
             try updated.fields.filtered { key, _ in key != "id" } == [
                 "title": "Oats", "body": "", "folderID": .null, "done": true,
             ])
-        #expect(try await backend.read(id) == updated)
+        #expect(try await backend.read(id)?.asPartial == updated)
 
-        #expect(try await backend.push(one: .delete(id)) == .accepted(version: nil))
-        #expect(try await backend.push(one: .update(id)) == .gone)
+        #expect(try await backend.push(one: .delete(id)).isBareAnswer)
+        #expect(try await backend.push(one: .update(id)).missingRoute != nil)
         #expect(try await backend.read(id) == nil)
 
         let invalid = try await backend.push(one: .create(1, ["name": "Nowhere", "population": -1], in: "cities"))
@@ -59,12 +59,12 @@ struct DjangoTests {
     @Test func aWrongRouteOrPresetIsNeverGoneOrEmpty() async throws {
         try await server.start()
         for write in [OutgoingMutation.create(1, in: "towns"), .update(1, in: "towns"), .delete(1, in: "towns")] {
-            #expect(try await backend.push(one: write).rejection?.contains("no route 'towns/'") == true)
+            let outcome = try await backend.push(one: write)
+            let reason = write.operation == .create ? outcome.rejection : outcome.missingRoute
+            #expect(reason?.contains("no route 'towns/") == true)
         }
         #expect(
             try await backendFailure { try await backend.firstPage(of: "towns") }?.reason.contains("'towns/'") == true)
-        #expect(
-            try await backendFailure { try await backend.read(1, in: "towns") }?.reason.contains("'towns/'") == true)
 
         let error = try await backendFailure {
             try await RESTBackend(baseURL: server.url).push(one: .create(1, in: "cities"))

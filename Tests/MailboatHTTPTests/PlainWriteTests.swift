@@ -30,12 +30,13 @@ struct PlainWriteTests {
         let update = OutgoingMutation.update(create.id, ["body": .null], version: created.version)
         let updated = try #require(await backend.push(one: update).acceptedRecord)
         #expect(try updated.fields == ["id": create.id, "title": "Oats", "body": .null])
-        #expect(try await backend.read(create.id) == updated)
+        #expect(try await backend.read(create.id)?.asPartial == updated)
 
-        #expect(try await backend.push(one: .delete(create.id, version: created.version)) == .conflict(updated))
-        #expect(try await backend.push(one: .delete(create.id, version: updated.version)) == .accepted(version: nil))
-        #expect(try await backend.push(one: .update(create.id)) == .gone)
-        #expect(try await backend.push(one: .delete(create.id)) == .gone)
+        let current = try await backend.read(create.id)
+        #expect(try await backend.push(one: .delete(create.id, version: created.version)) == .conflict(current))
+        #expect(try await backend.push(one: .delete(create.id, version: updated.version)).isBareAnswer)
+        #expect(try await backend.push(one: .update(create.id)).missingRoute != nil)
+        #expect(try await backend.push(one: .delete(create.id)).missingRoute != nil)
         #expect(try await backend.read(create.id) == nil)
 
         let sent = try await server.requests()
@@ -86,14 +87,19 @@ struct PlainWriteTests {
         #expect(try await server.requests().isEmpty)
     }
 
-    @Test func aSuccessThatIsNotTheRecordIsNoAnswer() async throws {
-        let bodies = ["", "{}", "null", #"{"ok":true}"#, #"{"id":2}"#, #"{"id":null}"#, #"{"id":1"#, #"[{"id":1}]"#]
+    @Test func aReplyThatIsNotTheAPIsIsNoAnswer() async throws {
+
         let faults: [PlainServer.Fault] = [.captivePortal, .redirect(to: "/login"), .reply(304), .reply(600)]
-        for fault in faults + bodies.map({ .reply(200, body: $0) }) {
+        for fault in faults + [.reply(200, body: #"{"id":1"#)] {
             #expect(try await error(given: fault)?.kind == .noAnswer, "\(fault)")
         }
         try await server.script(.reply(201, body: "{}"))
         #expect(try await backendFailure { try await backend.push(one: .create(.null)) }?.kind == .noAnswer)
+    }
+
+    @Test(arguments: ["", "{}", "null", #"{"ok":true}"#, #"{"id":2}"#, #"{"id":null}"#, #"[{"id":1}]"#])
+    func aSuccessThatIsNotTheRecordIsLeftToBeChecked(body: String) async throws {
+        #expect(try await outcome(of: .update(1), given: .reply(200, body: body)).isBareAnswer)
     }
 
     @Test func aSuccessThatNamesNoRowIsUnconfirmed() async throws {
@@ -114,20 +120,20 @@ struct PlainWriteTests {
 
     @Test func onlyAStrongETagIsAVersion() async throws {
         for (etag, version) in [(#""7""#, #""7""#), (#"W/"7""#, nil)] {
-            #expect(
-                try await outcome(of: .update(1), given: .reply(204, headers: ["ETag": etag]))
-                    == .accepted(version: version))
+            let outcome = try await outcome(of: .update(1), given: .reply(204, headers: ["ETag": etag]))
+            #expect(outcome.isBareAnswer && outcome.success?.version == version)
         }
     }
 
-    @Test func only412IsAConflictAndOnlyARecordCanBeGone() async throws {
+    @Test func only412IsAConflictAndOnlyACreatesMissingRouteIsRejectedAtOnce() async throws {
         #expect(try await outcome(of: .update(1), given: .reply(412, body: #"{"error":"Stale."}"#)) == .conflict())
         #expect(
             try await outcome(of: .create(1), given: .reply(409, body: #"{"error":"Taken."}"#)) == .rejected("Taken."))
-        let first = try #require(await backend.push(one: .create(1)).acceptedRecord)
+        try await backend.push(one: .create(1))
+        let first = try #require(await backend.read(1))
         #expect(try await backend.push(one: .create(1)) == .conflict(first))
 
-        #expect(try await outcome(of: .update(1), given: .reply(410)) == .gone)
+        #expect(try await outcome(of: .update(1), given: .reply(410)).missingRoute != nil)
         let missing = try await outcome(of: .create(2), given: .reply(404))
         #expect(missing.rejection?.hasPrefix("The server has no route 'notes' (HTTP 404).") == true)
     }

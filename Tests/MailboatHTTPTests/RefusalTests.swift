@@ -35,24 +35,44 @@ struct RefusalTests {
         for _ in 0..<2 { #expect(try await store.attemptSync() == .serverUnavailable) }
         #expect(try await store.pendingCount == 1)
         try await server.heal()
+        try await store.attemptSync()
+        devices.clock.advance(by: .seconds(30))
         #expect(try await store.attemptSync() == nil)
         #expect(try await server.records(in: "notes").map { $0["id"] } == ["n101"])
     }
 
     @Test func aServerThatIsBackJustAfterAProxyAnsweredGetsTheWrite() async throws {
-        try await server.edit("notes", [["id": 1]])
+        let store = try await storeWithTwoMemos()
+        try await store.delete(Memo.self, id: "n100")
         try await server.script(Self.page)
-        #expect(try await backend.push(one: .delete(1)) == .accepted(version: nil))
+        try await store.attemptSync()
+        devices.clock.advance(by: .seconds(30))
+        try await store.sync()
+        #expect(try await server.records(in: "notes").map { $0["id"] } == ["n101"])
+        #expect(try await store.issues().isEmpty)
     }
 
-    @Test func aServersOwnPageForAMissingRecordIsBelieved() async throws {
+    @Test func aServersOwnPageForAMissingRecordIsBelievedOnceTheListLacksIt() async throws {
+        let store = try await storeWithTwoMemos()
+        try await store.update(Memo.self, id: "n100") { $0.title = "Rye" }
+        try await server.remove("notes", id: "n100")
         try await server.script(Self.page, times: 100, path: "notes/")
-        #expect(try await backend.push(one: .update(1)) == .gone)
-        #expect(try await backend.read(1) == nil)
-        try await server.script(.reply(400), method: "GET")
-        #expect(try await backend.push(one: .delete(1)) == .gone)
-        try await server.script(.captivePortal, method: "GET")
-        #expect(try await backendFailure { try await backend.push(one: .delete(1)) }?.kind == .noAnswer)
+        try await store.sync()
+        #expect(try await store.issues().map(\.kind) == [.gone])
+    }
+
+    @Test func aRefusalOfEveryRequestDoesNotSayThatARecordIsGone() async throws {
+        try await server.edit("notes", [["id": "a", "likes": 0]])
+        let store = try devices.open(on: backend)
+        try await store.sync()
+        try await store.update(Memo.self, id: "a") { $0.title = "Rye" }
+        try await server.script(Self.forbidden, times: 100)
+        for _ in 0..<3 {
+            #expect(try await store.attemptSync() == .serverUnavailable)
+            devices.clock.advance(by: .seconds(60))
+        }
+        #expect(try await store.pendingCount == 1)
+        #expect(try await store.memos.map(\.title) == ["Rye"])
     }
 
     @Test func aRecordThatTheUserMayNoLongerReadLeavesTheDevice() async throws {
@@ -70,14 +90,7 @@ struct RefusalTests {
         try await store.update(Memo.self, id: "a") { $0.title = "Rye" }
         try await server.script(Self.forbidden, times: 100, path: "notes/a")
         try await store.sync()
-        #expect(try await store.issues().map(\.kind) == [.gone])
-    }
-
-    @Test func theListThatVouchesForARefusalIsOneThatTheUserHasRead() async throws {
-        _ = try await backend.list(parameters: ["team": "red"])
-        try await server.script(Self.forbidden, times: 2, path: "notes/1")
-        let targets = try await server.requests { try await backend.read(1) }.map(\.target)
-        #expect(targets == ["/api/notes/1", "/api/notes?team=red", "/api/notes/1"])
+        #expect(try await store.issues().map(\.reason) == ["Not yours."])
     }
 
     @Test func withNoListOnlyARefusalInJSONIsAboutTheRecord() async throws {
@@ -94,7 +107,7 @@ struct RefusalTests {
         try await server.script(.reply(201, body: #"{"id":7,"title":"Oats"}"#))
         #expect(try await routed.push(one: create) == .createdUnderAnotherID(in: "notes"))
         try await server.script(.reply(202, body: #"{"id":7,"state":"queued"}"#))
-        #expect(try await routed.push(one: create) == .accepted(version: nil))
+        #expect(try await routed.push(one: create).isBareAnswer)
     }
 
     @Test func aMalformedWriteIsRejectedAloneAndAMalformedPullFailsOnlyItsScope() async throws {
@@ -102,7 +115,7 @@ struct RefusalTests {
         let create = RESTRoute.create(Memo.self) { write in
             .post(
                 "notes", headers: ["Title": write.changes["title"]?.stringValue ?? ""],
-                body: ["id": write.id, "likes": 0])
+                body: .object(write.changes))
         }
         let list = RESTRoute.list(
             broken, call: { _ in .get("notes", headers: ["Tag": "a\nb"]) }, page: { _ in PullPage(records: []) })

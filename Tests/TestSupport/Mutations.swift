@@ -33,8 +33,17 @@ extension OutgoingMutation {
 }
 
 extension PushOutcome {
-    package var acceptedRecord: ServerRecord? {
-        if case .accepted(let records, _) = answer { records.first } else { nil }
+    /// The record that came with a success, whether or not that is still to be checked.
+    package var acceptedRecord: ServerRecord? { success?.records.first }
+
+    /// Whether it is a success that has no record, and is still to be checked.
+    package var isBareAnswer: Bool {
+        if case .answered([], _, _) = answer { true } else { false }
+    }
+
+    /// What is said of a 404, if it is one.
+    package var missingRoute: String? {
+        if case .notFound(let reason) = answer { reason } else { nil }
     }
 
     package var rejection: String? {

@@ -29,7 +29,7 @@ private struct Device {
     /// Whether the network fails a sync, or one of its writes.
     func failsToSync() async throws -> Bool {
         do {
-            return try await store.sync().failures.contains { $0.code == .offline }
+            return try await store.sync().failures.contains { [.offline, .serverUnavailable].contains($0.code) }
         } catch let error as MailboatError where error.code == .offline {
             return true
         }

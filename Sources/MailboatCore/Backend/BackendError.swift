@@ -84,6 +84,19 @@ public struct BackendError: Error, Hashable, Sendable {
         kind: .cursorExpired, reason: "The server no longer knows the cursor.")
 }
 
+extension BackendError {
+    /// Whether two errors say the same. One that a ``RoutedBackend`` passes on still equals the original.
+    public static func == (lhs: BackendError, rhs: BackendError) -> Bool {
+        lhs.kind == rhs.kind && lhs.reason == rhs.reason && lhs.retryAfter == rhs.retryAfter
+    }
+
+    /// Hashes what `==` compares.
+    public func hash(into hasher: inout Hasher) {
+        hasher.combine(kind)
+        hasher.combine(reason)
+    }
+}
+
 extension BackendError: LocalizedError, CustomStringConvertible {
     /// The reason.
     public var errorDescription: String? { reason }

@@ -27,7 +27,9 @@ package final class SyncPass: Sendable {
     /// Runs until there is no more work, or the task is cancelled. Replies that still come are recorded either way.
     func run(for source: Source) async -> PassOutcome {
         do {
-            try await withThrowingTaskGroup(of: SyncReply?.self) { group in
+            // Each task puts its reply here, and ends with true. The one that listens for new work ends with false.
+            let replies = Locked<[SyncReply]>([])
+            try await withThrowingTaskGroup(of: Bool.self) { group in
                 defer { group.cancelAll() }
                 var openCount = 0
                 var isListening = false
@@ -37,7 +39,11 @@ package final class SyncPass: Sendable {
                         source.takeErrands().forEach(add)
                         for request in try await nextRequests() {
                             openCount += 1
-                            group.addTask { await self.send(request) }
+                            group.addTask {
+                                let reply = await self.send(request)
+                                replies.withValue { $0.insert(reply, at: request.isForErrand ? 0 : $0.endIndex) }
+                                return true
+                            }
                         }
                     }
                     guard openCount > 0 else { return }
@@ -47,15 +53,17 @@ package final class SyncPass: Sendable {
                         isListening = true
                         group.addTask {
                             await source.waker.wait()
-                            return nil
+                            return false
                         }
                     }
-                    guard case let reply?? = try await group.next() else {
+                    guard try await group.next() == true else {
                         isListening = false
                         continue
                     }
                     openCount -= 1
-                    try await handle(reply)
+                    try await handle(replies.withValue { $0.removeFirst() })
+                    if openCount > 0 { tellEndedErrands() }
+
                 }
             }
             var outcome = try await finish()

@@ -63,11 +63,12 @@ struct Scenario: CustomStringConvertible {
 
     var habits: OrdinaryServer.Habits { rest?.habits ?? OrdinaryServer.Habits() }
 
+    /// Whether a read by id gives records, whatever the routes claim.
+    var hasReads: Bool { canRead && !habits.missingMethods.contains("GET") }
+
     /// Whether a device can learn the state of a record that none of its lists has. If not, an edit of such a record
     /// that meets a conflict waits for good.
-    var showsRecordsOutsideLists: Bool {
-        (canRead && !habits.missingMethods.contains("GET")) || !versions || habits.reply == .record
-    }
+    var showsRecordsOutsideLists: Bool { hasReads || !versions || habits.reply == .record }
 
     var description: String {
         let flags = [

@@ -23,6 +23,17 @@ struct ReleasedStoreTests {
         try await app.store.close()
     }
 
+    @Test func anOlderStoreIsNotErasedWithItsUnsentWork() async throws {
+        let scratch = ScratchFolder()
+        try FileManager.default.copyItem(at: Self.releases.appending(path: "format-1"), to: scratch.url)
+        defer { scratch.remove() }
+        let device = scratch.url.appending(path: "device")
+        #expect(await failure { try await OfflineStore.erase(account: "ada", at: device) }?.code == .unsentWork)
+        let app = try ReleasedApp(in: scratch.url)
+        try await checkWorkIsThere(in: app)
+        try await app.store.close()
+    }
+
     /// Run once for each new format. A folder that was released never changes.
     @Test(.enabled(if: destination != nil)) func writesTheStoreOfANewFormat() async throws {
         let folder = Self.releases.appending(path: try #require(Self.destination))

@@ -62,7 +62,10 @@ struct StrawberryTests {
         let batch = [.update("n100"), .update("n101", ["title": ""]), stale, .update("gone"), .delete("n104")]
         let outcomes = try await backend.push(batch)
         #expect(try outcomes[0].acceptedRecord?.fields["title"] == "Rye")
-        #expect(outcomes.dropFirst() == [.rejected("A title cannot be blank."), .conflict(), .gone, .accepted([])])
+        #expect(
+            outcomes[1...3].map(\.answer) == [.rejected(reason: "A title cannot be blank."), .conflict(nil), .gone])
+        #expect(outcomes[4].isBareAnswer)
+        #expect(outcomes[0].sharesAFailure && outcomes[4].sharesAFailure)
         #expect(try await backend.read(ReadRequest(collection: "notes", ids: ["n100", "n104", "n101"])).count == 2)
         #expect(try await server.requests().count == 2)
     }
@@ -81,7 +84,8 @@ struct StrawberryTests {
         let outcomes = try await backend.push([
             .create("a", ["id": "a"]), .create("b", ["id": "b", "title": "Expired"]),
         ])
-        #expect(outcomes == [.unconfirmed, .failed(.needsSignIn)])
+        #expect(outcomes[0].isBareAnswer && outcomes[0].sharesAFailure)
+        #expect(outcomes[1] == .failed(.needsSignIn))
     }
 
     @Test func aNumberBeyond32BitsIsRejectedAlone() async throws {

@@ -143,7 +143,7 @@ struct DeltaTests {
         try await store.save(all: Memo.many(3))
         try await server.refuse("notes", id: "n101", message: "Never.")
         try await server.script(.reply(200, body: #"[{"status":201,"result":{"id":"n100"}}]"#))
-        #expect(try await store.attemptSync() == .offline)
+        #expect(try await store.attemptSync() == .serverUnavailable)
         #expect(try await store.pendingCount == 3)
 
         try await server.refuse("notes", id: "n101", message: nil)

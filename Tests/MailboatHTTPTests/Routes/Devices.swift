@@ -64,7 +64,7 @@ extension PlainServer {
         async let failure = store.attemptSync()
         try await requests(atLeast: before + passed + 1)
         try await stop()
-        guard try await failure == .offline else { throw TestServerError(description: "The sync was not cut short.") }
+        guard try await failure != nil else { throw TestServerError(description: "The sync was not cut short.") }
         try await start()
         try await release()
     }

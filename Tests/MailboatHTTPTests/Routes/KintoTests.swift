@@ -48,7 +48,8 @@ struct KintoTests {
 
         try await b.update(Memo.self, id: "n101") { $0.title = nil }
         try await b.delete(Memo.self, id: "n100")
-        #expect(try await server.requests { try await b.sync() }.map(\.method) == ["POST", "GET"])
+        // A route that a closure makes may send the whole record, so a copy that only a list gave is read first.
+        #expect(try await server.requests { try await b.sync() }.map(\.method) == ["GET", "POST", "GET"])
         #expect(try await server.requests { try await a.sync() }.count == 1)
         #expect(try await a.memos == [Memo(id: "n101", title: nil)] + memos.dropFirst(2))
 
@@ -59,6 +60,7 @@ struct KintoTests {
     @Test func aStaleWriteIsMergedWithTheCopyInItsRefusal() async throws {
         try await share(Memo.many(1))
         for store in [a, b] {
+            try await store.refresh(Memo.self, id: "n100")
             try await store.update(Memo.self, id: "n100") { $0.likes += 1 }
             try await store.save(Memo(id: "same", likes: 1))
         }

@@ -39,7 +39,7 @@ struct MastodonTests {
             statuses[0]["media_attachments"] == [["id": "1", "bytes": 3_000_000, "adler32": .integer(Self.adler32)]])
         #expect(try await withDeadline { try await handle.settled() }.record(Status.self)?.content == "<p>Hi</p>")
         #expect(try await store.find(Status.self, id: provisional)?.favouritesCount == 1)
-        let form = try #require(network.calls.first?.request?.body?.file)
+        let form = try #require(network.calls.compactMap { $0.request?.body?.file }.first)
         #expect(!FileManager.default.fileExists(atPath: form.path))
 
         try await store.perform(Toggle(kind: .favourite, status: "2", on: false))
@@ -61,7 +61,7 @@ struct MastodonTests {
         try await store.subscribe(Status.home)
         try await store.perform(Compose(text: "Hi"))
         try await server.script(.loseReply, method: "POST")
-        #expect(try await store.attemptSync() == .offline)
+        #expect(try await store.attemptSync() == .serverUnavailable)
         if hasExpired { try await server.tell(["forget": true]) }
         devices.clock.advance(by: .seconds(hasExpired ? 3601 : 600))
         try await store.sync()

@@ -86,11 +86,11 @@ struct RouteTests {
         for status in [200, 409] { try await server.script(.reply(status, body: #"{"data":{"id":1,"rev":8}}"#)) }
         try await server.script(.reply(200, body: #"{"data":{"ok":true}}"#))
         try await server.script(.reply(404, headers: ["Content-Type": "text/html"]))
-        #expect(try await backend.push(one: .update(1, version: #""7""#)) == .accepted([record]))
+        #expect(try await backend.push(one: .update(1, version: #""7""#)).acceptedRecord == record.asPartial)
         #expect(try await backend.push(one: .update(1)) == .conflict(record))
-        #expect(try await backendFailure { try await backend.push(one: .update(1)) }?.kind == .noAnswer)
+        #expect(try await backend.push(one: .update(1)).isBareAnswer)
         #expect(
-            try await backend.push(one: .update(1)).rejection?.hasPrefix("The server has no route 'n/{id}'") == true)
+            try await backend.push(one: .update(1)).missingRoute?.hasPrefix("The server has no route 'n/{id}'") == true)
         #expect(try await server.requests().first?.headers["if-match"] == #""7""#)
     }
 
@@ -98,7 +98,8 @@ struct RouteTests {
         let backend = RESTBackend(
             baseURL: server.url, routes: [.update(Memo.self, "n/{id}")], envelope: RESTEnvelope(error: "error"))
         for body in [#"{"error":"No."}"#, #"{"error":null}"#] { try await server.script(.reply(200, body: body)) }
-        #expect(try await backend.push([.update(1), .update(2)]) == [.rejected("No."), .accepted(version: nil)])
+        let outcomes = try await backend.push([.update(1), .update(2)])
+        #expect(outcomes[0] == .rejected("No.") && outcomes[1].isBareAnswer)
     }
 
     @Test func aFileCanBeTheWholeBody() async throws {

@@ -70,7 +70,7 @@ import Testing
         try await a.store.sync()
         #expect(try world.titles(in: "folders") == ["unrelated"])
         try await a.store.sync()
-        #expect(a.sent.map { $0.changes["title"] } == ["edited", "unrelated", "edited", "child"])
+        #expect(a.sent.map { $0.changes["title"] } == ["parent", "unrelated", "parent", "child", "edited"])
     }
 
     @Test func dependantsAreSetAsideWithARefusedCreateAndComeBackWithIt() async throws {

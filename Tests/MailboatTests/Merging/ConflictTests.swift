@@ -43,6 +43,23 @@ private enum Custom: Policy {
         return a
     }
 
+    @Test func keepingBothJoinsTextsButNotTheCasesOfAnEnum() async throws {
+        struct Ticket: OfflineRecord, Equatable {
+            enum State: String, Codable { case open, closed, stale }
+            var id = 1
+            var title = "base"
+            var state = State.open
+            static let schema = RecordSchema<Ticket>("tickets", conflicts: .ask)
+        }
+        let a = try World().device("a", [Ticket.self])
+        try await a.synced(Ticket())
+        try await a.store.save(Ticket(title: "mine", state: .closed))
+        try a.world.edit(1, in: "tickets", ["title": "theirs", "state": "stale"])
+        try await a.store.sync()
+        try await a.store.resolve(#require(await a.store.conflicts(Ticket.self).first), as: .both)
+        #expect(try await a.store.fetch(Ticket.all) == [Ticket(title: "mine\n\ntheirs", state: .closed)])
+    }
+
     @Test(arguments: ServerKind.all) func underLocalWinsTheServersValueIsLogged(kind: ServerKind) async throws {
         let a = try await clash(Item<LocalWins>.self, kind)
         #expect(try a.world.titles(in: "items") == ["mine"])

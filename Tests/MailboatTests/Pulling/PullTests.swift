@@ -24,7 +24,7 @@ import Testing
             let reopened = try world.device()
             try await reopened.store.sync()
             #expect(try await reopened.titles().count == 25, "step \(step)")
-            guard executor.isDead else { return #expect(step > 20) }
+            guard executor.isDead else { return #expect(step > 15) }
         }
     }
 

@@ -42,6 +42,7 @@
         static func log(_ event: SyncEvent) {
             guard event.kind != .progressed else { return }
             let (logger, kind) = (Logger(subsystem: "Mailboat", category: "sync"), event.kind.description)
+            if let message = event.message { return logger.error("\(kind, privacy: .public): \(message)") }
             guard let error = event.error else { return logger.info("\(kind, privacy: .public)") }
             logger.error("\(kind, privacy: .public), \(error.code.description, privacy: .public): \(error.message)")
         }

@@ -22,7 +22,9 @@ enum StoreEraser {
             var options = StoreOptions()
             options.onlyInspects = true
             do {
-                try StoreOpener(folder: folder, account: account, declarations: [], options: options).open()
+                try StoreOpener(
+                    folder: folder, account: account, declarations: [], options: options, upgradesToInspect: true
+                ).open()
                     .writeNow { try markErased($0, force: force) }
             } catch let error as MailboatError where force || error.code == .closed {
                 // It is unreadable or already marked, and is to go either way.

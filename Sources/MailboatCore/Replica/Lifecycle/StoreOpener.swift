@@ -8,6 +8,8 @@ struct StoreOpener {
     let account: String?
     let declarations: [Declaration]
     let options: StoreOptions
+    /// Whether an inspection may upgrade the format. A tool must not, since the store's own app may be the older one.
+    var upgradesToInspect = false
 
     func open() throws -> Database {
         try MailboatError.translating {
@@ -34,11 +36,14 @@ struct StoreOpener {
             let version = try StoreFormat.version(of: connection)
             let hasMarker = StoreFolder.exists(folder.marker)
             if version == 0, hasMarker { throw StoredJSON.damage("its file is empty.") }
-            if options.onlyInspects, !StoreFormat.isCurrent(version) {
+            if options.onlyInspects, !StoreFormat.isCurrent(version), !upgradesToInspect || version == 0 {
                 throw MailboatError(.invalidState, "The store has an older format. Open it with its app first.")
             }
             try configure(connection)
             if options.onlyInspects {
+                if !StoreFormat.isCurrent(version) {
+                    try connection.writing { try StoreFormat.migrate(connection, from: version) }
+                }
                 let transaction = StoreTransaction(
                     db: connection, catalog: Catalog(), declarations: [:], options: options)
                 try connection.reading { try check(transaction) }

@@ -50,7 +50,7 @@ struct PassState: Sendable {
             request.wasOverlapped = true
         }
         open.append(request)
-        return SyncRequest(id: request.id, call: request.call)
+        return SyncRequest(id: request.id, call: request.call, isForErrand: request.isForErrand)
     }
 
     mutating func close(_ id: Int) -> OpenRequest? { open.firstIndex { $0.id == id }.map { open.remove(at: $0) } }

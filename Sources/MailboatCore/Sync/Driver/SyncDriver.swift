@@ -122,7 +122,8 @@ struct SyncDriver: Sendable {
     private mutating func choose(_ sources: RecordSources) throws -> OpenRequest? {
         let room = state.room
         guard room != .none else { return nil }
-        if let request = try pulls.next(.errand, sources, in: &state) ?? reads.nextRefresh(sources, in: &state) {
+        if var request = try pulls.next(.errand, sources, in: &state) ?? reads.nextRefresh(sources, in: &state) {
+            request.isForErrand = true
             return request
         }
         guard room == .plenty else {

@@ -17,6 +17,8 @@ package struct SyncRequest: Sendable {
 
     let id: Int
     let call: Call
+    /// Whether the user waits for it, so that its reply is stored ahead of others that have come.
+    let isForErrand: Bool
 
     /// The writes that it sends, if it is a push.
     package var batch: [OutgoingMutation] {
@@ -105,6 +107,7 @@ struct OpenRequest: Sendable {
     var writeKinds: [WriteWindow.Kind] = []
     /// The ids of the collections in which the server will assign an id.
     var assignsIDsIn: [Int64] = []
+    var isForErrand = false
 
     // These are set once it is open.
     var id = 0

@@ -212,6 +212,8 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
         for state in recentStates(of: request.id) where request.operation == .update {
             mask(drop) { state == nil || !(state?[$0]).isSameValue(as: request.server?[$0]) }
         }
+        // With no read, nothing tells a key that rows never had from one that the list leaves out.
+        if !stage.scenario.hasReads, let record = states[request.id]?.last?.record { mask(drop) { record[$0] == nil } }
         if request.operation == .create, drop.fields == request.changes,
             recentStates(of: request.id).contains(where: { $0 != nil })
         {

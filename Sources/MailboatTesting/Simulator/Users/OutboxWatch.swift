@@ -135,9 +135,11 @@ struct OutboxWatch {
                 .shownCounterIsExact, note.likes == note.likers.count,
                 "Device \(device.number) shows a wrong counter: \(note)")
         }
-        for birth in user.ownNotes where !device.isFiltered && isSurelyOnServer(birth) {
+        // A delete and a create under the same id fold into an edit, which gives the record another birth.
+        let births = Set(try server.records(in: "notes").flatMap { Mark.all(in: $0["birth"]) })
+        for birth in user.ownNotes where !device.isFiltered && isSurelyOnServer(birth) && births.contains(birth) {
             stage.check(
-                .ownRecordsStay, notes.contains { $0.birth == birth.description },
+                .ownRecordsStay, notes.contains { Mark.all(inText: $0.birth).contains(birth) },
                 "The note \(birth) has vanished from device \(device.number).")
         }
         // Once a write is flagged, other people's new records no longer wait for it. And a folder that the server did not
