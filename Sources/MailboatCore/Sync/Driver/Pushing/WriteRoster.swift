@@ -63,6 +63,8 @@ struct WriteRoster: Sendable {
             if next == .ready { begun[write.id]?.merges += 1 }
             try move(write, to: next, recorder, &state)
         default:
+            let records = transaction.records(record.collection)
+            let refusedVersion = phase == .needsRead(refusal: nil) ? try records.serverCopy(record.key)?.version : nil
             let sight = try RecordFinder(sources: receiver.sources).store(
                 finding, about: look.reference, isForWrite: true, receiver: receiver)
             // What was stored may have rewritten the write, or ended it.
@@ -74,6 +76,10 @@ struct WriteRoster: Sendable {
                 if !receiver.isOvertaken(record) {
                     try wait(&current, reason: WriteNeed.laggingReason, recorder, &state)
                 }
+            } else if try refusedVersion != nil && refusedVersion == records.serverCopy(record.key)?.version {
+                // A replica lags, or no list has the record. Sending the write again now would meet the same conflict.
+                let reason = "The server refused the record's version, and shows no newer one."
+                try wait(&current, reason: reason, usesAttempt: true, recorder, &state)
             } else if current.body.change != nil, wasRead || !receiver.sources.canRead(record.collection) {
                 try move(
                     current, to: recorder.recordLook(for: &current, in: phase, isFound: sight == .present), recorder,
