@@ -85,7 +85,8 @@ couchdb:
 		{ [ -z "$$CI" ] && echo "WARNING: CouchDB could not be installed, so its tests will be skipped." >&2; }
 
 servers: couchdb
-	@Scripts/install-python.sh Tests/Servers/requirements.txt || \
+	@Scripts/install-python.sh Tests/Servers/requirements.txt && \
+		Scripts/install-python.sh Tests/Servers/graphene-requirements.txt graphene || \
 		{ [ -z "$$CI" ] && echo "WARNING: the test servers could not be installed, so their tests will be skipped." >&2; }
 	@Scripts/install-conda.sh nginx 1.31.1 || \
 		{ [ -z "$$CI" ] && echo "WARNING: nginx could not be installed, so its tests will be skipped." >&2; }

@@ -55,6 +55,7 @@ let package = Package(
                 "MailboatCLI", "Mailboat", "MailboatCouchDB", "MailboatSQLite", "MailboatSupabase", "MailboatTesting",
                 "TestSupport",
             ]),
+        .testTarget(name: "MailboatEngineTests", dependencies: ["Mailboat", "MailboatTesting", "TestSupport"]),
         .testTarget(name: "MailboatCacheTests", dependencies: ["Mailboat", "MailboatTesting", "TestSupport"]),
         .testTarget(
             name: "MailboatUITests", dependencies: ["Mailboat", "MailboatTesting", "MailboatUI", "TestSupport"]),

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs a requirements file into .build/venv, unless that very file is installed already.
-# Usage: install-python.sh FILE
+# With FOLDER, its packages alone go into that folder of the venv, for a script that needs other versions than the rest.
+# Usage: install-python.sh FILE [FOLDER]
 set -eu
 venv=.build/venv
 installed="$venv/installed-$(basename "$1")"
@@ -13,5 +14,7 @@ if ! python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
 fi
 "$venv/bin/python" -m pip --version >/dev/null 2>&1 || python3 -m venv --clear "$venv"
 rm -f "$installed"
-"$venv/bin/python" -m pip install --quiet --disable-pip-version-check --requirement "$1"
+[ -z "${2:-}" ] || rm -rf "${venv:?}/$2"
+"$venv/bin/python" -m pip install --quiet --disable-pip-version-check --requirement "$1" \
+    ${2:+--no-deps --target "$venv/$2"}
 cp "$1" "$installed"

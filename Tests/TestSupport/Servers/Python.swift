@@ -8,8 +8,10 @@ package enum Python {
     static let executable = root.appending(path: ".build/venv/bin/python")
 
     /// Whether the installation ran to its end.
-    package static var isInstalled: Bool {
-        FileManager.default.fileExists(atPath: root.appending(path: ".build/venv/installed-requirements.txt").path)
+    package static var isInstalled: Bool { hasInstalled("requirements.txt") }
+
+    static func hasInstalled(_ requirements: String) -> Bool {
+        FileManager.default.fileExists(atPath: root.appending(path: ".build/venv/installed-\(requirements)").path)
     }
 
     static func script(_ name: String) -> URL { root.appending(path: "Tests/Servers/\(name).py") }
