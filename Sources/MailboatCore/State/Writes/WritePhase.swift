@@ -117,6 +117,7 @@ extension WritePhase {
     package func next(after answer: WriteAnswer, traits: WriteTraits) -> WritePhase {
         switch (self, answer) {
         case (.sending(let attempt), _): Self.after(answer, to: attempt, traits)
+        case (.delivered, _), (.gone, _), (.setAside, _): self
         case (.needsRead(let refusal?), .read(isFound: false)): .setAside(.rejected, reason: refusal)
         case (_, .read(isFound: false)) where traits.operation != .create: .gone
         case (.missed, .read): .awaitingSecondTry(afterDoubt: false)
