@@ -64,8 +64,8 @@ import Testing
     @Test func backendsThatShareAStoreTakeAsFewCallsAsTheNarrowest() {
         let rest = RESTBackend(baseURL: OrdinaryServer.url, writeConcurrency: 4)
         let routed = RoutedBackend(rest, routes: ["notes": Wrapper(base: rest)])
-        #expect([rest.maxConcurrentCalls, rest.writeConcurrency] == [6, 4])
-        #expect([routed.maxConcurrentCalls, routed.writeConcurrency] == [1, 1])
+        #expect(rest.maxConcurrentCalls == 6 && rest.writeConcurrency == 4)
+        #expect(routed.maxConcurrentCalls == 1 && routed.writeConcurrency == 1)
     }
 
     @Test(arguments: [(401, MailboatError.Code.needsSignIn), (429, .serverUnavailable)])
@@ -125,7 +125,8 @@ import Testing
         #expect(rig.wire.requests == ["GET posts/1", "GET posts?topic=1", "POST posts"])
         #expect(rig.wire.held.count == 5)
         try await rig.finish(pass)
-        #expect(try await rig.ids(Post.in(Post.scope(topic: 1))) == [1, 2, 3])
+        #expect(try await rig.ids(Post.all) == [1, 2, 3] + Array(11...22))
+        #expect(rig.onServer(3, in: "posts")?["title"] == "Hello")
     }
 
     @Test(arguments: [false, true]) func steadyEditingDoesNotStarveThePull(isAutomatic: Bool) async throws {

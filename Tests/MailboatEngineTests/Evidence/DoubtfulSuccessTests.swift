@@ -56,7 +56,7 @@ import Testing
         try await rig.store.save(Note(id: 1, title: "Oats"))
         try await rig.sync()
         #expect(try await rig.issueKinds() == [.rejected])
-        #expect(try await rig.store.state(of: Note.self, id: 1) == .rejected)
+        #expect(try await rig.store.issues().first?.record(Note.self) == Note(id: 1, title: "Oats"))
         #expect(rig.onServer() == nil)
     }
 

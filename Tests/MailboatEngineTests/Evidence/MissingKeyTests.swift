@@ -95,6 +95,17 @@ import Testing
         #expect(try await rig.note() == Note(id: 1, title: "Oats", body: "Rolled"))
     }
 
+    @Test func aRecordFromABackendThatGivesWholeOnesReplacesTheCopy() async throws {
+        let world = try World()
+        let store = try world.store("a", [Note.self], backend: world.server)
+        try world.server.put(whole, in: "notes")
+        try await store.sync()
+        try world.server.put(Rig.oats, in: "notes")
+        try await store.sync()
+        #expect(try await store.fetch(Note.all) == [Note(id: 1, title: "Oats")])
+        #expect(try world.server.records(in: "notes") == [Rig.oats])
+    }
+
     @Test func aKeyThatOnlyRowsHaveCausesNoRead() async throws {
         let rig = try await summaryRig { $0.ranksRows = true }
         for _ in 0..<2 { try await rig.sync() }

@@ -121,6 +121,22 @@ import Testing
         #expect(try await rig.note() == Note(id: 1, title: "Oats", body: "Rolled"))
     }
 
+    @Test func aConflictsCopyEndsNoReceipt() async throws {
+        let rig = try await unlistedRig(traits: .versioned) {
+            $0.checksVersions = true
+            $0.lag = .seconds(20)
+        }
+        try await rig.edit { $0.title = "Rye" }
+        try await rig.sync()
+        rig.editOnServer(["body": "Theirs"])
+        // The second write is refused after its conflict, so that only the first has a receipt.
+        rig.server.refuses = { _, _ in .saysNo }
+        try await rig.edit { $0.due = "May" }
+        try await rig.sync()
+        #expect(rig.statuses("PATCH") == [200, 412, 200])
+        #expect(try await rig.store.refresh(Note.self, id: 1) == Note(id: 1, title: "Rye", body: "Theirs"))
+    }
+
     @Test func writesToOtherRecordsAndToChildrenDoNotWaitForASighting() async throws {
         let rig = try Rig(
             [Order.self, Line.self], routes: RESTRoute.usual(Order.self) + RESTRoute.usual(Line.self),

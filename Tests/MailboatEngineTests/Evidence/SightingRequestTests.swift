@@ -55,6 +55,22 @@ import Testing
         try await rig.expectTitle("Oats")
     }
 
+    @Test func aWriteThatABackendAcceptsIsNotCheckedAgain() async throws {
+        let world = try World()
+        let device = try world.device("a", [Note.self])
+        try await device.store.save(Note(id: 1, title: "Oats"))
+        try await device.store.sync()
+        try await device.store.update(Note.self, id: 1) { $0.title = "Rye" }
+        let hold = device.network.holdNextReply(.push)
+        let pass = Task { try await device.store.sync() }
+        try await hold.untilHeld()
+        try world.server.put(Rig.oats, in: "notes")
+        hold.release()
+        #expect(try await withDeadline { try await pass.value }.failures == [])
+        #expect(try await device.store.fetch(Note.all) == [Note(id: 1, title: "Oats")])
+        #expect(try await device.store.issues() == [])
+    }
+
     @Test func aWriteWhoseSightingFailedIsNotPending() async throws {
         let rig = try versionedRig()
         try await rig.start()

@@ -47,9 +47,11 @@ import Testing
         rig.server.delete(1, in: "notes")
         if exists { rig.put([["id": 1, "title": "Made again"]]) }
         let cursor: JSONValue = exists ? 5 : 4
+        let headers: TransportHeaders = ["Date": rig.clock.now.httpText]
         rig.server.intercept = { request in
             guard request.number("since") == 2 else { return nil }
-            return .json(["items": [["id": 1, "title": "Edited"]], "deleted": [1], "cursor": cursor])
+            return .json(
+                ["items": [["id": 1, "title": "Edited"]], "deleted": [1], "cursor": cursor], headers: headers)
         }
         try await rig.sync()
         #expect(rig.wire.requests.contains("GET notes/1"))

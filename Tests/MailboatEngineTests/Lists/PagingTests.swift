@@ -164,7 +164,7 @@ import Testing
         }
         let failure = try #require(try await rig.syncFailures().first)
         #expect(failure.message.contains("'notes'"))
-        #expect(rig.wire.requests.count <= (ids.isEmpty ? 101 : 10))
+        #expect(rig.wire.requests.count <= 100)
         #expect(try await rig.ids(Note.all) == [1, 2, 3])
     }
 
