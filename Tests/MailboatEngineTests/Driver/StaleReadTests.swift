@@ -65,8 +65,8 @@ import Testing
         case .delete: try await rig.store.delete(Note.self, id: 1)
         }
         try await until { try await rig.pendingCount() == 0 }
-        // Past the grace, it is not the write's receipt that keeps the page out.
-        rig.advance(seconds: 60)
+        // A read ends the write's receipt, which would otherwise keep the page out by itself.
+        if write == .edit { try await withDeadline { try await rig.store.refresh(Note.self, id: 1) } }
         try await rig.finish(pass)
         try await rig.expectTitle(write == .delete ? nil : "Rye", id: write == .create ? 2 : 1)
         try await rig.expectNothingWaitingOrListed()
