@@ -66,14 +66,17 @@ soak: headers servers
 	python3 -B Scripts/Manual/getting_started.py
 
 # With JSON=1, only the ratios for the first data set, and nothing else on standard output.
+# SECTION=network, or another name in Benchmarks/main.swift, runs one section.
 bench: headers
 	@swift build -c release >&2
 ifdef JSON
 	@.build/release/MailboatBenchmarks json
+else ifdef SECTION
+	@MAILBOAT_CITIES=.build/cities.jsonl .build/release/MailboatBenchmarks $(SECTION)
 else
 	@Scripts/install-python.sh Tests/Servers/requirements.txt
 	@$(PYTHON) Tests/Servers/geonames.py .build/cities.jsonl --small-towns >/dev/null
-	@MAILBOAT_CITIES=.build/cities.jsonl .build/release/MailboatBenchmarks notes cities live size cache
+	@MAILBOAT_CITIES=.build/cities.jsonl .build/release/MailboatBenchmarks notes cities live size cache network
 	@$(PYTHON) Benchmarks/scale.py .build/release/mailboat-cli
 endif
 

@@ -17,7 +17,7 @@ protocol Sample: OfflineRecord, Equatable {
 }
 
 /// A sample as a record that syncs. Its JSON is the sample's.
-struct Synced<Base: Sample>: OfflineRecord {
+struct Synced<Base: Sample>: OfflineRecord, Equatable {
     static var schema: RecordSchema<Self> { Base.syncedSchema }
 
     var base: Base
