@@ -39,7 +39,7 @@ let package = Package(
             dependencies: [
                 "Mailboat", "MailboatTesting", .target(name: "MailboatCSQLite", condition: .when(platforms: [.linux])),
             ],
-            path: "Benchmarks", exclude: ["scale.py"], packageAccess: false),
+            path: "Benchmarks", exclude: ["scale.py", "slow_server.py"], packageAccess: false),
         .target(
             name: "TestSupport", dependencies: ["Mailboat", "MailboatTesting"],
             path: "Tests/TestSupport"),

@@ -30,6 +30,30 @@ import Testing
         #expect(try await store.sync()["pushed"] == 1)
     }
 
+    @Test func aWriteThatTheServerDoesNotShowYetIsPending() async throws {
+        try await store.sync()
+        try await store.put("notes", ["id": 1, "title": "Rye"])
+        try await server.script(.reply(204), method: "PATCH")
+        try await store.sync(exiting: 3)
+        #expect(try await store.status()["pending"] == 1)
+        #expect(try await store.get("notes", 1)["title"] == "Rye")
+        #expect(try await server.writeRequests().count == 2)
+    }
+
+    @Test func aDeleteThatIsStillUncheckedIsNotPending() async throws {
+        try await store.sync()
+        try await store.lines("delete", "notes", "1")
+        try await store.sync(exiting: 0)
+        #expect(try await store.status()["pending"] == 0)
+        #expect(try await store.outbox().isEmpty)
+    }
+
+    @Test func aListOfARoundSizeGivesOneNoticeAndNoFailure() async throws {
+        try await server.edit("notes", (2...10).map { ["id": .integer($0)] })
+        #expect(try await store.run("sync").exiting(0).errors.contains("exactly 10 rows"))
+        #expect(try await store.run("sync").exiting(0).errors.isEmpty)
+    }
+
     @Test func retryAfterOutlivesTheProcess() async throws {
         try await server.script(.reply(429, headers: ["Retry-After": "3600"]))
         try await store.sync(exiting: 3)

@@ -303,8 +303,14 @@ final class Simulation {
             }
             for record in wanted {
                 let copy = shown[record["id"]]
+                // With no read, a dropped key that no row has ever had is taken for one that the list leaves out.
+                let isKept = { (key: String) in
+                    !self.stage.scenario.hasReads && record[key] == nil
+                        && Mark.all(in: copy?[key]).contains { self.ledger[$0].isMasked }
+                }
                 let keys = record.merging(copy ?? [:]).keys.filter {
-                    !["rev", "rank"].contains($0) && (copy?[$0] != nil || !habits.summarises.contains($0))
+                    !isKept($0) && !["rev", "rank"].contains($0)
+                        && (copy?[$0] != nil || !habits.summarises.contains($0))
                 }
                 stage.check(
                     .devicesAgree, copy != nil && keys.allSatisfy { record[$0].isSameValue(as: copy?[$0]) },

@@ -35,11 +35,12 @@ import Testing
         #expect(rig.onServer(2, in: "posts")?["title"] == "Edited")
     }
 
-    @Test func thePassAfterAProvedCreateLeavesAListingToTheNextFullPass() async throws {
+    @Test func aProvedCreateJoinsItsScopeWithoutAListing() async throws {
         let rig = try await forum(isAutomatic: true)
         try await rig.awaitPass { try await rig.store.save(Post(id: 9, title: "Reply", topic: 2)) }
         #expect(rig.wire.requests == ["POST posts"])
         #expect(rig.onServer(9, in: "posts")?["topic"] == 2)
+        #expect(try await rig.ids(Post.in(Post.scope(topic: 2))) == [2, 9])
 
         try await rig.sync()
         #expect(try await rig.ids(Post.in(Post.scope(topic: 2))) == [2, 9])

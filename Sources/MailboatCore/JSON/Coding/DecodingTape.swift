@@ -81,6 +81,20 @@ final class DecodingTape {
             .map { (entries[$0].token.text(in: bytes), $0 + 1) }
     }
 
+    /// The FNV-1a hash of an object's keys as they are written. It makes no string.
+    func hashOfKeys(ofObject object: Int) -> UInt64 {
+        let prime: UInt64 = 0x100_0000_01b3
+        var hash: UInt64 = 0xcbf2_9ce4_8422_2325
+        var index = entries[object].link
+        while index != 0 {
+            for byte in entries[index].token.slice(of: bytes) { hash = (hash ^ UInt64(byte)) &* prime }
+            // No UTF-8 has this byte, so it can end a key.
+            hash = (hash ^ 0xff) &* prime
+            index = entries[index].link
+        }
+        return hash
+    }
+
     /// Searches from the end, because of duplicate keys the last wins.
     private func value(forKey key: UnsafeBufferPointer<UInt8>, inObject object: Int) -> Int? {
         let (bytes, entries) = (bytes, entries.buffer)

@@ -7,15 +7,15 @@ struct IncomingRecord: Sendable {
         let id: JSONValue?
         let columns: [SQLValue]
         let isReadable: Bool
-        let keys: [String]
+        let shape: UInt64
     }
 
     let address: RecordAddress
     let id: JSONValue
     let copy: ServerCopy
     let isPartial: Bool
-    /// Its top-level keys, if it may be partial.
-    let keys: [String]
+    /// A hash of its top-level keys, if it may be partial. Most rows of a page have the same, so only one need be parsed.
+    let shape: UInt64
     let rival: RivalRecord?
     let writeKey: String?
     let otherWrites: [String: String]
@@ -35,7 +35,7 @@ struct IncomingRecord: Sendable {
         }
         copy = ServerCopy(json: json, version: record.version)
         isPartial = record.isPartial
-        keys = found.keys
+        shape = found.shape
         rival = record.rival
         writeKey = record.writeKey
         otherWrites = record.otherWrites
@@ -55,7 +55,7 @@ struct IncomingRecord: Sendable {
             do { try collection.declaration.check?(tape) } catch { isReadable = false }
             return Inspection(
                 id: try tape.value(at: [collection.schema.idKey]).nonNull, columns: try collection.columns(in: tape),
-                isReadable: isReadable, keys: record.isPartial ? tape.members(ofObject: 0).map(\.key) : [])
+                isReadable: isReadable, shape: record.isPartial ? tape.hashOfKeys(ofObject: 0) : 0)
         }
     }
 }

@@ -80,7 +80,9 @@ struct PageRows {
     /// The whole page is looked at first, since what one row shows of the list holds for the rows before it too.
     private mutating func learn(from rows: [IncomingRecord]) throws {
         guard !rows.isEmpty else { return }
-        scope.progress.list.carry(Set(rows.lazy.flatMap(\.keys)))
+        var shapes = Set<UInt64>()
+        let unlike = rows.filter { shapes.insert($0.shape).inserted }
+        scope.progress.list.carry(Set(try unlike.flatMap { try $0.copy.fields.keys }))
         for row in rows where scope.progress.list.matchedParameters.count < scope.parameters.count {
             let known = scope.progress.list.matchedParameters
             scope.progress.list.matchedParameters += try scope.parameters(matchedBy: row.copy.json).filter {

@@ -95,6 +95,22 @@ struct Subscriptions {
         }
     }
 
+    /// Puts a record that this device created into its scopes. It also joins those that only the server can be sure of,
+    /// if it has all their parameters' values, since their next listing may be far off and will put it right.
+    func adoptCreated(_ record: RecordAddress, also name: ScopeName?) throws {
+        try adopt(record, also: name)
+        let filtered = try transaction.scopes.scopes(of: record.collection).filter {
+            !$0.isFeed && !$0.parameters.isEmpty
+        }
+        guard !filtered.isEmpty, let row = try transaction.records(record.collection).row(record.key),
+            let rowID = row.rowID
+        else { return }
+        for scope in filtered
+        where try scope.parameters(matchedBy: row.server ?? row.json).count == scope.parameters.count {
+            try transaction.members.join(scope, row: rowID)
+        }
+    }
+
     /// Takes a record out of a scope, and off the device if it is clean and no other scope holds it.
     /// Returns whether it was evicted.
     @discardableResult

@@ -93,7 +93,7 @@ struct Acceptance {
         if let returned = effect.returned, proof == .readBack {
             try RivalMerges(transaction: transaction).align(with: returned)
         }
-        if isCreate { try transaction.subscriptions.adopt(home.record, also: effect.first.scope) }
+        if isCreate { try transaction.subscriptions.adoptCreated(home.record, also: effect.first.scope) }
         try transaction.wholeCopies.set(home.record, wholeAt: isUnchangedSinceRead && !isAction ? copy.version : nil)
         if try receipt != nil && !receiver.sources.canLook(at: home.record) { receipt = nil }
         if let receipt { try transaction.receiptKeeper.keep(receipt) }
@@ -161,7 +161,7 @@ struct Acceptance {
         // Some servers answer with the record as it was before, so the sighting decides such a leaf.
         for path in receipt?.echoedPaths ?? [] { fields.set(expected.value(at: path), at: path) }
         // An action runs on whatever the server has, so its version vouches for no key that the reply lacks.
-        let isVouchedFor = !isAction || fields.count == returned.keys.count
+        let isVouchedFor = try !isAction || fields.count == returned.copy.fields.count
         return ServerCopy(json: fields.bytes, version: isVouchedFor ? returned.copy.version : nil)
     }
 
@@ -182,8 +182,8 @@ struct Acceptance {
     private func showsAllEffects(_ effect: Effect) throws -> Bool {
         guard let returned = effect.returned else { return false }
         guard returned.isPartial else { return true }
-        return effect.first.kind == .create
-            ? returned.isReadable : Set(returned.keys).isSuperset(of: effect.changes.flatMap(\.fields.keys))
+        return try effect.first.kind == .create
+            ? returned.isReadable : Set(returned.copy.fields.keys).isSuperset(of: effect.changes.flatMap(\.fields.keys))
     }
 
     /// Keeps a new record on show until its scope has been pulled. Returns false if no pull could bring the real one.

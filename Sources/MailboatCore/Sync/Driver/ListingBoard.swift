@@ -31,6 +31,9 @@ struct ListingBoard: Sendable {
         case failed(BackendError?)
     }
 
+    /// A pull that has ended is forgotten after this many writes, so that a long drain does not hold all its ids.
+    private static let maxWritesAfterPull = 10_000
+
     /// What ``PullAgenda`` has yet to take on.
     var wishes: [Wish] = []
     /// The pulls, and the scopes that records wait for, by the ids of their collections.
@@ -91,7 +94,14 @@ struct ListingBoard: Sendable {
     mutating func noteWritten(_ record: RecordAddress) {
         firstMisses[record] = nil
         for scope in pulls[record.collection.id].map({ Array($0.keys) }) ?? [] {
-            pulls[record.collection.id]?[scope]?.written.insert(record.key)
+            switch pulls[record.collection.id]?[scope]?.state {
+            case .ended where pulls[record.collection.id]?[scope]?.written.count ?? 0 >= Self.maxWritesAfterPull:
+                pulls[record.collection.id]?[scope] = nil
+            case .running, .ended:
+                pulls[record.collection.id]?[scope]?.written.insert(record.key)
+            case .failed, nil:
+                break
+            }
         }
     }
 
