@@ -26,7 +26,9 @@ public struct RoutedBackend: SyncBackend {
             let name = routeName(batch[first].collection)
             let backend = backend(for: batch[first].collection)
             let isOwn = { (index: Int) in routeName(batch[index].collection) == name }
-            let part = Array(rest.filter(isOwn).prefix(max(backend.maxBatchCount, 1)))
+            // Two routes may lead to one server, so a routed write passes no write of another route.
+            let inReach = rest.prefix { name == nil || isOwn($0) || routeName(batch[$0].collection) == nil }
+            let part = Array(inReach.filter(isOwn).prefix(max(backend.maxBatchCount, 1)))
             let answers = await push(part.map { batch[$0] }, to: backend)
             for (index, answer) in zip(part, answers) { outcomes[index] = answer }
             let hasStopped = answers.contains { if case .failed = $0.answer { true } else { $0 == .notAttempted } }

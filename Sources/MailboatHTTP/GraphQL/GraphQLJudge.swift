@@ -77,7 +77,7 @@ struct GraphQLJudge: Sendable {
         -> ServerRecord?
     {
         guard reply.faults.isEmpty else {
-            if errors.all(reply.faults, are: errors.gone) { return nil }
+            if reply.isLocated, errors.all(reply.faults, are: errors.gone) { return nil }
             // The server's message is left out: this is logged, and it may quote a record.
             throw failure(in: reply) ?? .tryLater("The server reported an error reading '\(request.collection)'.")
         }
@@ -114,9 +114,10 @@ struct GraphQLJudge: Sendable {
         }
         if let failure = failure(in: reply) { return .failed(failure) }
         if operation != .action, errors.all(reply.faults, are: errors.conflict) { return .conflict() }
-        if [.update, .delete].contains(operation), errors.all(reply.faults, are: errors.gone) { return .gone }
-        let isLocated = reply.data?.objectValue != nil || reply.faults.contains { !$0.path.isEmpty }
-        return isLocated || reply.isRefusedRequest ? .rejected(reply.refusal) : .failed(Self.unexplained)
+        if [.update, .delete].contains(operation), errors.all(reply.faults, are: errors.gone) {
+            return reply.isLocated ? .gone : .failed(Self.unexplained)
+        }
+        return reply.isLocated || reply.isRefusedRequest ? .rejected(reply.refusal) : .failed(Self.unexplained)
     }
 
     private func failure(in reply: GraphQLReply) -> BackendError? {

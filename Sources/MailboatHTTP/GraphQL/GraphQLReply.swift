@@ -54,3 +54,8 @@ extension GraphQLReply {
         guard data?.objectValue != nil || !faults.isEmpty else { return nil }
     }
 }
+
+extension GraphQLReply {
+    /// Whether its errors arose in running the request. Others may be a gateway's, and say nothing of any record.
+    var isLocated: Bool { data?.objectValue != nil || faults.contains { !$0.path.isEmpty } }
+}

@@ -91,7 +91,7 @@ public struct RESTBackend: SyncBackend {
     public func push(_ writes: [OutgoingMutation]) async throws -> [PushOutcome] {
         try await BatchSender<Write>(
             prepare: { ($0, try step(for: $0)) },
-            canShareRequest: { batch != nil && ($0.mutation.operation != .action || batch?.takesAnyRequest == true) },
+            canShareRequest: { canShareRequest($0.mutation) },
             sendTogether: sendTogether, sendAlone: { try await run($0.step) }
         ).send(writes)
     }
@@ -130,6 +130,15 @@ public struct RESTBackend: SyncBackend {
             return .rejected("The backend has no route for the files of '\(file.collection)'.")
         }
         return try await route.send(file, with: client)
+    }
+
+    /// A batch may be rolled back for another write's failure. Nothing would show that of an action, so it must be one
+    /// that can be sent again.
+    private func canShareRequest(_ mutation: OutgoingMutation) -> Bool {
+        guard let batch else { return false }
+        guard mutation.operation == .action else { return true }
+        let traits = traits(of: .action, in: mutation.collection)
+        return batch.takesAnyRequest && (traits.safeToRepeat || traits.deduplicates != .never)
     }
 
     private func step(for mutation: OutgoingMutation) throws -> RESTStep<PushOutcome> {

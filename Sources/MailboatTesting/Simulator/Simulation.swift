@@ -33,6 +33,7 @@ final class Simulation {
         saboteur = Saboteur(stage)
         server = try SimulatedServer(on: stage, telling: ledger)
         devices = (0...Self.deviceCount).map { SimulatedDevice($0, on: stage, in: folder) }
+        ledger.filteredDevices = devices.filter(\.isFiltered).map(\.number)
         users = devices.dropLast().map { SimulatedUser(of: $0, ledger: ledger) }
     }
 
@@ -303,13 +304,9 @@ final class Simulation {
             }
             for record in wanted {
                 let copy = shown[record["id"]]
-                // With no read, a dropped key that no row has ever had is taken for one that the list leaves out.
-                let isKept = { (key: String) in
-                    !self.stage.scenario.hasReads && record[key] == nil
-                        && Mark.all(in: copy?[key]).contains { self.ledger[$0].isMasked }
-                }
+
                 let keys = record.merging(copy ?? [:]).keys.filter {
-                    !isKept($0) && !["rev", "rank"].contains($0)
+                    !["rev", "rank"].contains($0)
                         && (copy?[$0] != nil || !habits.summarises.contains($0))
                 }
                 stage.check(

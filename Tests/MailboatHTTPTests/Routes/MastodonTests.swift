@@ -39,7 +39,8 @@ struct MastodonTests {
             statuses[0]["media_attachments"] == [["id": "1", "bytes": 3_000_000, "adler32": .integer(Self.adler32)]])
         #expect(try await withDeadline { try await handle.settled() }.record(Status.self)?.content == "<p>Hi</p>")
         #expect(try await store.find(Status.self, id: provisional)?.favouritesCount == 1)
-        let form = try #require(network.calls.compactMap { $0.request?.body?.file }.first)
+        let forms = network.calls.compactMap { $0.request?.body?.file }
+        let form = try #require(forms.first)
         #expect(!FileManager.default.fileExists(atPath: form.path))
 
         try await store.perform(Toggle(kind: .favourite, status: "2", on: false))

@@ -44,7 +44,8 @@ struct FeedRecorder {
     private let members: FeedMembers
     private var feed: FeedProgress
 
-    /// Returns the scope as it now is, or nil, storing nothing, if it or the server is no longer the one that was asked.
+    /// Returns the scope as it now is, or nil, placing nothing, if the page must be asked for again: the scope or the server
+    /// is no longer the one that was asked, or another reply kept one of its new records from being stored.
     static func store(_ page: PullPage, for step: FeedStep, in asked: Scope, receiver: RecordReceiver) throws -> Scope?
     {
         let transaction = receiver.transaction
@@ -53,6 +54,11 @@ struct FeedRecorder {
         else { return nil }
         var rows = PageRows(page, of: asked, receiver: receiver)
         try rows.receive(as: RecordReceiver.RowSource())
+        let stored = Set(rows.members.map(\.key))
+        for case (let key, let record?) in rows.held where !stored.contains(key) && receiver.isOvertaken(record.address)
+        {
+            return nil
+        }
         var scope = rows.scope
         var recorder = FeedRecorder(
             receiver: receiver, members: FeedMembers(transaction: transaction, scope: scope), feed: feed)

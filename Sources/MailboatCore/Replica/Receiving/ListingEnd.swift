@@ -33,7 +33,7 @@ struct ListingEnd {
         for key in written {
             if let row = try records.row(key)?.rowID { try transaction.members.restamp(row, in: run.scope) }
         }
-        let canRead = sources.canRead(run.scope.collection)
+        let canRead = try sources.canRead(run.scope.collection) && !sources.haveReadsFailed(in: run.scope.collection)
         // A gap may be the very record that seems absent, which only a read can rule out.
         guard canRead || !(run.scope.progress.hasGaps || run.isSuspect) else { return .finish }
         guard try mayRemoveAbsent(from: &run, accepted: acceptsRemovals) else { return .awaitApp }
@@ -58,10 +58,11 @@ struct ListingEnd {
             }
             return
         }
+        let mayLag = try transaction.receiptKeeper.isInGrace(member.record, at: run.startedAt)
         try receiver.receive(read: found)
         let belongs = try run.scope.holds(found.copy.json)
-        // Where only the server can tell, the record has left the filter, unless the list was cut short.
-        if belongs == false || (belongs == nil && !run.isSuspect) { try receiver.leave(run.scope, key: key) }
+        // Where only the server can tell, the record has left the filter, unless the list was cut short or lags.
+        if belongs == false || (belongs == nil && !run.isSuspect && !mayLag) { try receiver.leave(run.scope, key: key) }
     }
 
     func finish(_ run: inout PageRun) throws {
@@ -135,7 +136,12 @@ struct ListingEnd {
         {
             last = end.row
             for member in absent.map(\.reference) {
-                if !run.scope.isWhole {
+                // A record that we made and have never seen cannot be taken to have left a filter.
+                let isUnseen = try transaction.receipts.receipts(for: member.record).contains {
+                    $0.awaitsSighting && $0.change.kind == .create
+                }
+                if !run.scope.isWhole, !isUnseen {
+                    if try transaction.receiptKeeper.isInGrace(member.record, at: run.startedAt) { continue }
                     try receiver.leave(run.scope, key: member.record.key)
                 } else if try receiver.receiveAbsence(of: member, from: run.scope) == .held {
                     run.held[member.record.key] = .some(nil)

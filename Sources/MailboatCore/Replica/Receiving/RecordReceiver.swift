@@ -66,7 +66,7 @@ final class RecordReceiver {
             try transaction.rereads.add(address, id: record.id)
         }
         if isChanged, let rowID = row?.rowID {
-            if stored == nil { try transaction.wholeCopies.set(address, wholeAt: nil) }
+            try transaction.wholeCopies.set(address, wholeAt: nil)
             try transaction.pageTags.removeAll(holding: rowID, of: address.collection, but: source.scope)
         }
         try transaction.missedReads.remove(address)
@@ -175,7 +175,8 @@ final class RecordReceiver {
     }
 
     private func hold(_ reference: RecordReference, for scope: Scope?) throws -> Effect {
-        try transaction.rereads.add(reference.record, id: reference.id, scope: scope)
+        // Only a page can give a record its place in a feed.
+        try transaction.rereads.add(reference.record, id: reference.id, scope: scope?.isFeed == true ? nil : scope)
         return .held
     }
 

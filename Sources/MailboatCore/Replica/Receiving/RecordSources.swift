@@ -5,6 +5,18 @@ struct RecordSources {
 
     func canRead(_ collection: StoredCollection) -> Bool { backend.canRead(collection.name) }
 
+    /// Whether a record that a list has could not be read, and none has been read since. The route is then probably missing.
+    func haveReadsFailed(in collection: StoredCollection) throws -> Bool {
+        try transaction.settings.get(.failedReads)?.contains(collection.name) == true
+    }
+
+    func setReadsHaveFailed(_ haveFailed: Bool, in collection: StoredCollection) throws {
+        let names = try transaction.settings.get(.failedReads) ?? []
+        guard names.contains(collection.name) != haveFailed else { return }
+        try transaction.settings.set(
+            .failedReads, to: haveFailed ? names + [collection.name] : names.filter { $0 != collection.name })
+    }
+
     /// Whether this process pulls a scope.
     func canPull(_ scope: Scope) -> Bool {
         let collection = scope.collection
@@ -111,4 +123,8 @@ struct RecordSources {
         return lists.isEmpty
             || !lists.allSatisfy { Set($0.progress.list.carriedKeys).isSuperset(of: change.fields.keys) }
     }
+}
+
+extension Settings.Key where Value == [String] {
+    fileprivate static var failedReads: Self { Self(name: "failedReads") }
 }

@@ -86,7 +86,7 @@ struct Acceptance {
         if home.record != record {
             let highestRow = write.frozen?.highestRows?[record.collection.name]
             try IDReplacement(transaction: transaction).replace(
-                record, with: home, copy: copy, highestOldRow: highestRow)
+                record, with: home, copy: copy, sentKeys: effect.first.fields.keys, highestOldRow: highestRow)
         } else {
             try transaction.views(record.collection).rebuild(record.key, from: row, server: copy)
         }

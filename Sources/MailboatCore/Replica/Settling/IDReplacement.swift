@@ -4,9 +4,15 @@ import MailboatSQLite
 struct IDReplacement {
     let transaction: StoreTransaction
 
-    /// - Parameter highestOldRow: The highest row number from before the server had the new record, if that is known.
-    func replace(_ old: RecordAddress, with new: RecordReference, copy: ServerCopy, highestOldRow: Int64?) throws {
-        if let highestOldRow { try retireEarlierHolder(of: new.record, upToRow: highestOldRow) }
+    /// - Parameters:
+    ///   - sentKeys: The fields that the create set.
+    ///   - highestOldRow: The highest row number from before the server had the new record, if that is known.
+    func replace(
+        _ old: RecordAddress, with new: RecordReference, copy: ServerCopy, sentKeys: [String], highestOldRow: Int64?
+    ) throws {
+        if let highestOldRow, try !isKnown(new.record, as: copy, in: sentKeys) {
+            try retireEarlierHolder(of: new.record, upToRow: highestOldRow)
+        }
         let references = References(transaction: transaction)
         let records = transaction.records(old.collection)
         try transaction.aliases.assign(new.id, to: old)
@@ -35,9 +41,18 @@ struct IDReplacement {
             SyncEvent(.idAssigned, collection: old.collection.name, recordID: new.id, provisionalID: old.key.json))
     }
 
+    /// Some servers answer a create with the record that already has its values, such as the tag of that name.
+    private func isKnown(_ record: RecordAddress, as copy: ServerCopy, in keys: [String]) throws -> Bool {
+        guard let stored = try transaction.records(record.collection).serverCopy(record.key)?.fields else {
+            return false
+        }
+        let returned = try copy.fields
+        return keys.allSatisfy { stored[$0] == nil || stored[$0].isEquivalent(to: returned[$0]) }
+    }
+
     /// Some servers give a new record the id of one that was deleted. What waits for that one must not hit the new one.
     private func retireEarlierHolder(of record: RecordAddress, upToRow highestRow: Int64) throws {
-        try transaction.receiptKeeper.endUnproved(of: record)
+        try transaction.receiptKeeper.endAll(ofReplaced: record)
         guard let row = try transaction.records(record.collection).row(record.key)?.rowID, row <= highestRow else {
             return
         }

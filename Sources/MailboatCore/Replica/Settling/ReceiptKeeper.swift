@@ -48,9 +48,24 @@ struct ReceiptKeeper {
         return ruling
     }
 
+    /// Whether a replica that was asked at `time` may not have had one of a record's writes yet.
+    func isInGrace(_ record: RecordAddress, at time: Timestamp) throws -> Bool {
+        try transaction.receipts.receipts(for: record).contains { !$0.answeredAt.hasOutlastedGrace(at: time) }
+    }
+
     /// Counts a record's unproved writes as delivered, because there is nothing more to look at.
     func endUnproved(of record: RecordAddress) throws {
         for receipt in try transaction.receipts.receipts(for: record) where receipt.awaitsSighting { try end(receipt) }
+    }
+
+    /// Ends the receipts of a record whose id the server has given to another. A create that was never seen may have been
+    /// rolled back, so it is listed.
+    func endAll(ofReplaced record: RecordAddress) throws {
+        for receipt in try transaction.receipts.receipts(for: record) where receipt.standing != .placeholder {
+            try end(receipt)
+            guard receipt.awaitsSighting, receipt.change.kind == .create else { continue }
+            try raiseIssue(for: receipt, at: record, leaves: [], isWhole: true, current: [:])
+        }
     }
 
     func end(_ receipt: Receipt) throws {

@@ -35,7 +35,7 @@ struct UndeliveredWrites {
     func withdraw(_ write: QueuedWrite) throws {
         let made = try write.body.changes.filter { $0.kind == .create }.map(transaction.address(of:))
         for dependant in try remove(write, mayHaveLanded: write.frozen != nil) {
-            // Other dependants stay, since the user may yet clear their reference. Otherwise the pusher rejects them.
+            // Other dependants stay, since the user may yet clear their reference. Otherwise the pass rejects them.
             if try dependant.body.change.map({ made.contains(try transaction.address(of: $0)) }) == true {
                 try transaction.outbox.remove(dependant)
             }

@@ -148,8 +148,21 @@ struct WriteRecorder {
         guard case .conflict(let current?) = outcome.answer, let record = try sources.record(of: write)?.record,
             let copy = usable(current, in: record.collection), copy.address == record
         else { return nil }
+        guard traits.canReadByID else { return copy }
         // A replayed copy may be old, and one without a version would let the next attempt go unchecked.
-        return !traits.canReadByID || (copy.copy.version != nil && !attempt.followsDoubt) ? copy : nil
+        guard copy.copy.version != nil, !attempt.followsDoubt else { return nil }
+        return try mayBePartial(copy) ? nil : copy
+    }
+
+    /// Some servers refuse a write with as little of the record as they accept one with.
+    private func mayBePartial(_ record: IncomingRecord) throws -> Bool {
+        let collection = record.address.collection
+        guard try sources.caveats(in: collection) != nil else { return false }
+        let fields = try record.copy.fields
+        guard let stored = try transaction.records(collection).serverCopy(record.address.key) else {
+            return fields.count <= 2
+        }
+        return try stored.fields.contains { !$0.value.isNull && fields[$0.key] == nil }
     }
 
     private func readBack(_ found: IncomingRecord?, of change: Change, sent: FrozenRequest) throws -> ReadBack {

@@ -10,6 +10,9 @@ struct ListingBoard: Sendable {
         }
 
         var state = State.running
+        var startedAt: Timestamp?
+        /// Whether the list may have been cut short.
+        var isSuspect = false
         /// The last request that was made before it began.
         var previousRequest = 0
         /// The records whose writes have had a reply since it began. It is no evidence about those.
@@ -65,8 +68,8 @@ struct ListingBoard: Sendable {
         return !pull.written.contains(record.key)
     }
 
-    mutating func begin(_ scope: Scope, after request: Int) {
-        pulls[scope.collection.id, default: [:]][scope.id] = Pull(previousRequest: request)
+    mutating func begin(_ scope: Scope, after request: Int, at time: Timestamp) {
+        pulls[scope.collection.id, default: [:]][scope.id] = Pull(startedAt: time, previousRequest: request)
     }
 
     mutating func noteMiss(of record: RecordAddress, after request: Int) {
@@ -84,10 +87,11 @@ struct ListingBoard: Sendable {
     }
 
     mutating func end(
-        scope: Int64, of collection: StoredCollection, as state: Pull.State, held: [RecordKey: IncomingRecord?]
+        scope: Int64, of collection: StoredCollection, as state: Pull.State, run: PageRun?
     ) {
         pulls[collection.id, default: [:]][scope, default: Pull()].state = state
-        pulls[collection.id]?[scope]?.held = held
+        pulls[collection.id]?[scope]?.held = run?.held ?? [:]
+        pulls[collection.id]?[scope]?.isSuspect = run?.isSuspect == true
         awaited[collection.id]?.remove(scope)
     }
 

@@ -33,7 +33,7 @@ struct ReadAgenda: Sendable {
     mutating func startOver() { rounds = 0 }
 
     mutating func nextRefresh(_ sources: RecordSources, in state: inout PassState) throws -> OpenRequest? {
-        resumeSearches(in: state)
+        resumeSearches(in: &state)
         while let index = refreshes.firstIndex(where: { state.mayAsk(about: [$0.reference.record]) }) {
             let look = refreshes.remove(at: index)
             if try needsRead(look, sources, &state) {
@@ -45,13 +45,13 @@ struct ReadAgenda: Sendable {
 
     mutating func nextDue(_ sources: RecordSources, pulls: PullAgenda, in state: inout PassState) throws -> OpenRequest?
     {
-        resumeSearches(in: state)
+        resumeSearches(in: &state)
         let mayStartRound =
             rounds == 0 || (rounds < Self.maxRounds && searching.isEmpty && state.open.allSatisfy(\.isUpload))
         if due.isEmpty, mayStartRound {
             rounds += 1
             due = try dueLooks(sources)[...]
-            state.hasMovedOn = !due.isEmpty
+            if !due.isEmpty { state.hasMovedOn = true }
         }
         var batch: [Look] = []
         while batch.count < state.batchLimit, let look = due.first {
@@ -82,11 +82,13 @@ struct ReadAgenda: Sendable {
         }
     }
 
-    private mutating func resumeSearches(in state: PassState) {
-        let isOver = { (look: Look) in !state.listings.isAwaited(look.reference.record.collection) }
+    private mutating func resumeSearches(in state: inout PassState) {
+        let isOver = { [listings = state.listings] (look: Look) in !listings.isAwaited(look.reference.record.collection)
+        }
         let resumed = searching.filter(isOver)
         guard !resumed.isEmpty else { return }
         searching.removeAll(where: isOver)
+        state.hasMovedOn = true
         refreshes += resumed.filter(\.isRefresh)
         due += resumed.filter { !$0.isRefresh }
     }

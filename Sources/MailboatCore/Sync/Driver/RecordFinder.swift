@@ -6,8 +6,8 @@ struct RecordFinder {
     enum Finding {
         case found(IncomingRecord)
         case absent
-        /// A list stands for the read, and what it said is stored. That may be nothing, if no list holds the record.
-        case listed
+        /// These pulls stand for the read, and what they said is stored. There are none if no list holds the record.
+        case listed(by: [ListingBoard.Pull])
         /// A list stands for the read, and its row, or with nil its absence, was held back.
         case held(IncomingRecord?)
         /// It waits for a pull.
@@ -33,11 +33,14 @@ struct RecordFinder {
         let judgesDelete = try receipts.last?.change.kind == .delete && hasEndingListing(record.collection)
         guard judgesDelete || !sources.canRead(record.collection) else { return nil }
         let scopes = try sources.mirrors(holding: record)
-        let needsListing = needsListing || receipts.contains(where: \.awaitsSighting)
+        // What was held back of a record does not come again among the changes.
+        let needsListing =
+            try needsListing || receipts.contains(where: \.awaitsSighting) || transaction.rereads.contains(record)
         switch state.listings.evidence(
             about: record, from: scopes, needsListing: needsListing, at: Timestamp(transaction.options.clock))
         {
-        case .pulls(let pulls): return pulls.compactMap { $0.held[record.key] }.first.map(Finding.held) ?? .listed
+        case .pulls(let pulls):
+            return pulls.compactMap { $0.held[record.key] }.first.map(Finding.held) ?? .listed(by: pulls)
         case .pending: return searching(&state)
         case .failed(let error): return Self.failure(error)
         }
@@ -59,8 +62,9 @@ struct RecordFinder {
             case .pulls(let pulls):
                 return try believe(finding(for: record, in: pulls, of: scopes), about: record, pulls, scopes, &state)
             case .pending: return searching(&state)
-            case .failed(let error) where scopes.contains { $0.progress.loadedAt != nil }: return Self.failure(error)
-            case .failed: break
+            case .failed(let error):
+                let neverEnds = error?.kind == .tryLater && scopes.allSatisfy { $0.progress.loadedAt == nil }
+                guard neverEnds else { return Self.failure(error) }
             }
         }
         if try WriteRecorder(receiver: receiver).isAbsent(afterMissOf: record) { return .absent }
@@ -83,10 +87,8 @@ struct RecordFinder {
             }
             if !receiver.isOvertaken(reference.record) { try transaction.rereads.remove(reference.record) }
             return .absent
-        case .listed:
-            try transaction.receiptKeeper.endUnproved(of: reference.record)
-            try transaction.rereads.remove(reference.record)
-            return .present
+        case .listed(let pulls):
+            return try judge(reference, by: pulls, isForWrite: isForWrite, receiver: receiver)
         case .held:
             return .notBelieved
         case .searching, .unsure, .failed:
@@ -103,21 +105,75 @@ struct RecordFinder {
     private func finding(for record: RecordAddress, in pulls: [ListingBoard.Pull], of scopes: [Scope]) throws -> Finding
     {
         if let row = pulls.compactMap({ $0.held[record.key] ?? nil }).first { return .held(row) }
-        guard let row = try transaction.records(record.collection).row(record.key)?.rowID else { return .absent }
+        if try isListed(record, in: scopes) { return .listed(by: pulls) }
+        // Where reads find nothing anyway, a record that a filter lacks may only have left that filter.
+        let mayHaveLeft =
+            try !scopes.contains(where: \.isWhole) && sources.haveReadsFailed(in: record.collection)
+            && transaction.records(record.collection).serverCopy(record.key) != nil
+        return mayHaveLeft ? .listed(by: pulls) : .absent
+    }
+
+    private func isListed(_ record: RecordAddress, in scopes: [Scope]) throws -> Bool {
+        guard let row = try transaction.records(record.collection).row(record.key)?.rowID else { return false }
         return try scopes.contains { try transaction.members.stamp(of: row, in: $0) == $0.progress.listing }
-            ? .listed : .absent
+    }
+
+    /// Lets listings stand for a read. Their row then shows every key, so one that no row has is taken to be missing.
+    private func judge(
+        _ reference: RecordReference, by pulls: [ListingBoard.Pull], isForWrite: Bool, receiver: RecordReceiver
+    ) throws -> Sight {
+        let record = reference.record
+        let receipts = try transaction.receipts.receipts(for: record).filter(\.awaitsSighting)
+        if let askedAt = pulls.first?.startedAt, !receipts.isEmpty,
+            let copy = try transaction.records(record.collection).serverCopy(record.key)
+        {
+            let scopes = try sources.mirrors(holding: record)
+            if try isListed(record, in: scopes) {
+                let carried = scopes.flatMap(\.progress.list.carriedKeys)
+                guard try judge(receipts, of: record, by: copy, showing: carried, at: askedAt) else {
+                    return .notBelieved
+                }
+            } else if receipts.last?.change.kind == .create, !pulls.contains(where: \.isSuspect) {
+                return try store(.absent, about: reference, isForWrite: isForWrite, receiver: receiver) ?? .absent
+            }
+        }
+        try transaction.receiptKeeper.endUnproved(of: record)
+        try transaction.rereads.remove(record)
+        return .present
+    }
+
+    /// Returns whether the row is believed. What it shows not to have been taken leaves the stored copy.
+    private func judge(
+        _ receipts: [Receipt], of record: RecordAddress, by copy: ServerCopy, showing keys: [String],
+        at askedAt: Timestamp
+    ) throws -> Bool {
+        let fields = try copy.fields
+        let ruling = try transaction.receiptKeeper.judge(record) {
+            Sighting(fields: fields.keeping(keys), askedAt: askedAt)
+        }
+        guard ruling == .raisedIssue else { return ruling == .believed }
+        let untaken = receipts.flatMap { receipt in
+            receipt.after.keys.filter { !keys.contains($0) && receipt.before[$0].nonNull == nil }
+        }
+        try transaction.views(record.collection).rebuild(
+            record.key, from: transaction.records(record.collection).row(record.key),
+            server: ServerCopy(json: fields.removing(untaken).bytes, version: copy.version))
+        return true
     }
 
     /// A listing from before the first 404 may serve, but only where the 404 adds little to what that listing shows.
     private func believe(
         _ finding: Finding, about record: RecordAddress, _ pulls: [ListingBoard.Pull], _ scopes: [Scope],
         _ state: inout PassState
-    ) -> Finding {
+    ) throws -> Finding {
         let wasMissedTwice = state.listings.wasMissed(record, before: pulls)
         if case .absent = finding {
             if wasMissedTwice || scopes.contains(where: \.isWhole) { return finding }
         } else {
-            if wasMissedTwice { state.listings.unreadable.insert(record.collection.id) }
+            if wasMissedTwice {
+                state.listings.unreadable.insert(record.collection.id)
+                try sources.setReadsHaveFailed(true, in: record.collection)
+            }
             if state.listings.unreadable.contains(record.collection.id) { return finding }
         }
         for scope in scopes { state.listings.wish(for: scope, needsListing: true) }

@@ -73,6 +73,9 @@ struct SyncDriver: Sendable {
         let sources = RecordSources(transaction: transaction, backend: state.backend)
         let receiver = RecordReceiver(sources, askedAt: askedAt, overtaken: request.overtaken)
         try noteHealth(after: reply, to: request, transaction)
+        if case .read(_, let collection) = request.call, !reply.records.isEmpty {
+            try sources.setReadsHaveFailed(false, in: collection)
+        }
         switch request.purpose {
         case .send(let sendings):
             isTurnOfReads = true

@@ -44,6 +44,8 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
     private static let plainFields = ["birth", "title", "colour", "photo"]
 
     let stage: Stage
+    /// The devices that list only the red team's notes.
+    var filteredDevices: [Int] = []
     var deletes: [Intent] = []
     var references: [Intent] = []
     /// What each device's user has seen or been told of, and so may overwrite.
@@ -170,6 +172,7 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
                 change.after == nil || change.before == nil || !(change.before?[$0]).isSameValue(as: change.after?[$0])
             }
         }
+        drops.filter { $0.request.id == change.id }.forEach(forgiveIfUnlisted)
         let ignored = request.changes.filtered { key, _ in stage.scenario.habits.ignoredFields.contains(key) }
         if !ignored.isEmpty { note(Drop(device: device, request: request, fields: ignored)) }
     }
@@ -212,8 +215,7 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
         for state in recentStates(of: request.id) where request.operation == .update {
             mask(drop) { state == nil || !(state?[$0]).isSameValue(as: request.server?[$0]) }
         }
-        // With no read, nothing tells a key that rows never had from one that the list leaves out.
-        if !stage.scenario.hasReads, let record = states[request.id]?.last?.record { mask(drop) { record[$0] == nil } }
+        forgiveIfUnlisted(drop)
         if request.operation == .create, drop.fields == request.changes,
             recentStates(of: request.id).contains(where: { $0 != nil })
         {
@@ -222,6 +224,15 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
         if request.operation == .delete, isNewerThanReplica(request.id) {
             forgiveDeletes(of: request.id, on: drop.device)
         }
+    }
+
+    /// Only a list shows that a delete was dropped, and with no reads, that anything was.
+    private func forgiveIfUnlisted(_ drop: Drop) {
+        guard filteredDevices.contains(drop.device),
+            recentStates(of: drop.request.id).contains(where: { $0?["team"] == "blue" })
+        else { return }
+        if drop.request.operation == .delete { forgiveDeletes(of: drop.request.id, on: drop.device) }
+        if !stage.scenario.hasReads { mask(drop) { _ in true } }
     }
 
     /// The states that a read might show now, the current one last.

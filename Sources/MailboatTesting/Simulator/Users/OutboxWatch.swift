@@ -57,7 +57,11 @@ struct OutboxWatch {
         stage.log("\(device.number): retries \(issue.id), \(issue.kind): \(issue.fields)")
         if issue.kind == .overridden || issue.operation == .delete { try insist(on: issue) }
         // The user wants the record after all.
-        ledger.deletes.removeAll { $0.device == device.number && marks.contains($0.birth) }
+        let remade = issue.kind == .gone ? issue.recordID.flatMap { user.deletedBirths[$0] } ?? [] : []
+        ledger.deletes.removeAll { $0.device == device.number && remade.union(marks).contains($0.birth) }
+        if issue.kind == .notTaken || issue.kind == .partlyTaken {
+            ledger.allowAgain(Mark.all(in: issue.fields).filter { ledger[$0].landedAt != nil })
+        }
         let waiting = Set(try device.pendingWrites().map(\.id))
         do {
             // A delete takes the record's unsent writes with it.

@@ -111,7 +111,7 @@ struct PullAgenda: Sendable {
         case .stopped, nil:
             break
         }
-        state.listings.end(scope: pull.scopeID, of: pull.collection, as: result, held: pull.run?.held ?? [:])
+        state.listings.end(scope: pull.scopeID, of: pull.collection, as: result, run: pull.run)
         state.end(pull.errands, failure: failure)
     }
 

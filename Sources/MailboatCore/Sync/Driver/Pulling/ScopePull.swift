@@ -151,7 +151,7 @@ struct ScopePull: Sendable {
             }
             start = (Timestamp(transaction.options.clock), try transaction.subscriptions.watchedValue(of: scope))
         }
-        state.listings.begin(scope, after: state.lastRequestID)
+        state.listings.begin(scope, after: state.lastRequestID, at: Timestamp(transaction.options.clock))
         if case .older(let gap) = goal { return beginOlderPage(of: scope, gap: gap) }
         state.outcome.touchedScopes.remove(scopeID)
         if scope.isFeed {

@@ -175,14 +175,17 @@ struct WriteAgenda: Sendable {
             state.hasMovedOn = true
             return .mustWait
         case .tombstones(let record, let scopes):
-            guard
-                case .pending = state.listings.evidence(
-                    about: record, from: scopes, needsListing: false, at: receiver.askedAt)
-            else {
+            switch state.listings.evidence(about: record, from: scopes, needsListing: false, at: receiver.askedAt) {
+            case .pulls:
                 return try join(&write, &group, sources)
+            case .pending:
+                roster.begun[write.id]?.activity = .searching(record.collection)
+                state.hasMovedOn = true
+            case .failed:
+                let reason =
+                    "The server's answer was lost, and its changes must be pulled before the record is sent again."
+                try roster.wait(&write, reason: reason, recorder, &state)
             }
-            roster.begun[write.id]?.activity = .searching(record.collection)
-            state.hasMovedOn = true
         case .look(let reference, let needsListing):
             let look = Look(write: write.id, reference: reference)
             guard

@@ -45,9 +45,7 @@ enum WriteNeed {
 
     private static func readBack(of reference: RecordReference, _ transaction: StoreTransaction) throws -> WriteNeed {
         let now = Timestamp(transaction.options.clock)
-        let mayLag = try transaction.receipts.receipts(for: reference.record).contains {
-            !$0.answeredAt.hasOutlastedGrace(at: now)
-        }
+        let mayLag = try transaction.receiptKeeper.isInGrace(reference.record, at: now)
         return mayLag ? .wait(reason: laggingReason) : .look(reference, needsListing: true)
     }
 
