@@ -305,8 +305,13 @@ final class Simulation {
             for record in wanted {
                 let copy = shown[record["id"]]
 
+                // With no read, a dropped value of a record that was in no list stays on as a kept key.
+                let isKept = { (key: String) in
+                    !self.stage.scenario.hasReads && record[key] == nil
+                        && Mark.all(in: copy?[key]).contains { self.ledger[$0].isMasked }
+                }
                 let keys = record.merging(copy ?? [:]).keys.filter {
-                    !["rev", "rank"].contains($0)
+                    !isKept($0) && !["rev", "rank"].contains($0)
                         && (copy?[$0] != nil || !habits.summarises.contains($0))
                 }
                 stage.check(

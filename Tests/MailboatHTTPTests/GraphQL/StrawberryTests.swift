@@ -88,6 +88,20 @@ struct StrawberryTests {
         #expect(outcomes[1] == .failed(.needsSignIn))
     }
 
+    @Test func aGatewaysNotFoundLosesNoDeleteAndRemovesNoRecord() async throws {
+        try await put(2)
+        try await store.sync()
+        try await store.delete(Memo.self, id: "n100")
+        try await server.script(.reply(404, body: #"{"errors":[{"status":404,"message":"no route"}]}"#), times: 100)
+        #expect(try await store.attemptSync() != nil)
+        #expect(await failure { try await store.refresh(Memo.self, id: "n101") } != nil)
+        #expect(try await store.pendingCount == 1)
+        try await server.heal()
+        try await store.sync()
+        #expect(try await state["notes"]?.objectValue?.keys == ["n101"])
+        #expect(try await store.memos.map(\.id) == ["n101"])
+    }
+
     @Test func aNumberBeyond32BitsIsRejectedAlone() async throws {
         try await store.save(all: [Memo(id: "a"), Memo(id: "b", likes: 1 << 31), Memo(id: "c")])
         #expect(try await store.sync().pushed == 2)

@@ -65,7 +65,8 @@ struct KintoTests {
             try await store.save(Memo(id: "same", likes: 1))
         }
         try await a.sync()
-        #expect(try await server.requests { try await b.sync() }.map(\.method) == ["POST", "POST", "GET"])
+        let sent = try await server.requests { try await b.sync() }
+        #expect(sent.map(\.method) == ["POST", "POST", "GET"], "\(sent.map { [$0.target, $0.body] })")
         try await a.sync()
         #expect(try await a.memos.map(\.likes) == [2, 2])
     }

@@ -110,11 +110,16 @@ struct ListingBoard: Sendable {
     }
 
     /// The pulls of some scopes that began after a record's last write and ended a short while before `time`, or else a
-    /// wish for such pulls. With `request`, they must have ended before that request was made.
+    /// wish for such pulls. With `request`, they must have ended before that request was made. Once the grace from
+    /// `lastAnswer` is over, they must have begun after it, since what they lack will then be believed.
     mutating func evidence(
         about record: RecordAddress, from scopes: [Scope], needsListing: Bool, at time: Timestamp,
-        before request: Int = .max
+        before request: Int = .max, lastAnswer: Timestamp? = nil
     ) -> Evidence {
+        func mayHaveLagged(_ pull: Pull?) -> Bool {
+            guard let lastAnswer, let start = pull?.startedAt else { return false }
+            return lastAnswer.hasOutlastedGrace(at: time) && !lastAnswer.hasOutlastedGrace(at: start)
+        }
         var found: [Pull] = []
         for scope in scopes {
             let pull = pulls[record.collection.id]?[scope.id]
@@ -123,7 +128,7 @@ struct ListingBoard: Sendable {
                 return .failed(error)
             case .ended(let wasListing, let end, let lastRequest)
             where (wasListing || !needsListing) && pull?.written.contains(record.key) == false
-                && !end.hasOutlastedGrace(at: time):
+                && !end.hasOutlastedGrace(at: time) && !mayHaveLagged(pull):
                 if let pull, lastRequest < request { found.append(pull) }
             case .running:
                 awaited[record.collection.id, default: []].insert(scope.id)

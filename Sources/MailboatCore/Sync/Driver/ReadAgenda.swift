@@ -74,10 +74,19 @@ struct ReadAgenda: Sendable {
         if reply.failure != nil, let collection = request.collections.first { failures[collection.id, default: 0] += 1 }
         for look in looks {
             let record = look.reference.record
-            let finding =
-                try reply.failure.map(RecordFinder.Finding.failed) ?? reply.records[record.key].map(
-                    RecordFinder.Finding.found)
-                ?? finder.interpretMiss(of: record, by: request, receiver: receiver, in: &state)
+            let finding: RecordFinder.Finding
+            if let error = reply.failure {
+                finding = .failed(error)
+            } else if let found = reply.records[record.key] {
+                finding = .found(found)
+            } else if try look.isRefresh && receiver.transaction.records(record.collection).row(record.key) == nil {
+                // The device does not have the record either, so a wrong 404 can remove nothing.
+                state.end(look.errand.map { [$0] } ?? [])
+                continue
+            } else {
+                finding = try finder.interpretMiss(of: record, by: request, receiver: receiver, in: &state)
+            }
+
             try conclude(look, finding, receiver, &state)
         }
     }

@@ -37,7 +37,8 @@ struct RecordFinder {
         let needsListing =
             try needsListing || receipts.contains(where: \.awaitsSighting) || transaction.rereads.contains(record)
         switch state.listings.evidence(
-            about: record, from: scopes, needsListing: needsListing, at: Timestamp(transaction.options.clock))
+            about: record, from: scopes, needsListing: needsListing, at: Timestamp(transaction.options.clock),
+            lastAnswer: receipts.last?.answeredAt)
         {
         case .pulls(let pulls):
             return pulls.compactMap { $0.held[record.key] }.first.map(Finding.held) ?? .listed(by: pulls)
@@ -57,7 +58,8 @@ struct RecordFinder {
         if scopes.isEmpty { scopes = Array(try sources.scopes(of: record.collection).filter { !$0.isFeed }.prefix(1)) }
         if !scopes.isEmpty {
             switch state.listings.evidence(
-                about: record, from: scopes, needsListing: true, at: receiver.askedAt, before: request.id)
+                about: record, from: scopes, needsListing: true, at: receiver.askedAt, before: request.id,
+                lastAnswer: try transaction.receipts.receipts(for: record).last?.answeredAt)
             {
             case .pulls(let pulls):
                 return try believe(finding(for: record, in: pulls, of: scopes), about: record, pulls, scopes, &state)
