@@ -1,7 +1,7 @@
 """Fails if a folder of MailboatCore uses what a later folder declares.
 
-It goes by names: those of top-level types, and those that a folder's extension adds to `StoreTransaction`. It also keeps
-SQL out of the folders that should have none.
+It goes by names: those of top-level types, and those that a folder's extension adds to `StoreTransaction`. It also
+keeps SQL out of the folders that should have none.
 """
 
 import re
