@@ -66,7 +66,7 @@ struct KintoTests {
         }
         try await a.sync()
         let sent = try await server.requests { try await b.sync() }
-        #expect(sent.map(\.method) == ["POST", "POST", "GET"], "\(sent.map { [$0.target, $0.body] })")
+        #expect(sent.map(\.method) == ["POST", "POST", "GET"])
         try await a.sync()
         #expect(try await a.memos.map(\.likes) == [2, 2])
     }

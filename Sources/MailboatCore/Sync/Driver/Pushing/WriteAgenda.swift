@@ -360,7 +360,7 @@ struct WriteAgenda: Sendable {
     private mutating func note(_ outcome: PushOutcome, of id: Int64, leadingTo phase: WritePhase, inBatchOf count: Int)
         -> BackendError?
     {
-        if outcome.sharesAFailure { roster.begun[id]?.goesAlone = true }
+        if outcome.sharesAFailure, outcome.success != nil { roster.begun[id]?.goesAlone = true }
         switch outcome.answer {
         case .failed(let error) where error.kind == .tooLarge: batchLimit = count > 1 ? count / 2 : .max
         case .failed(let error): return error
