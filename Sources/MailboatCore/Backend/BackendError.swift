@@ -34,6 +34,13 @@ public struct BackendError: Error, Hashable, Sendable {
     package var wasRepliedTo = false
     package var reach = Reach.everything
     package var dataLoss: DataLoss?
+    /// Asking for the same page again would fail again, so the next listing must start from its first.
+    package var spoilsPlace = false
+
+    /// A page ended as the one before it did. The server ignores the paging, or its rows have moved by a whole page.
+    package static func repeatedPage(_ reason: String) -> BackendError {
+        BackendError(kind: .tryLater, reason: reason, spoilsPlace: true)
+    }
 
     /// Something other than an answer came back, so the request may have been applied.
     package static func strayReply(_ reason: String) -> BackendError {

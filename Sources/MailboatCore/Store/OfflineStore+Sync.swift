@@ -15,7 +15,7 @@ extension OfflineStore {
 
     /// Reads one record from the server now, as when its screen opens, and returns it as stored.
     ///
-    ///     let latest = try await store.refresh(Note.self, id: note.id)
+    ///     let latest = try await store.refresh(Topic.self, id: 42)
     ///
     /// It goes ahead of whatever else is being synced. Unsent edits stay on top of what the server gives. Where the
     /// backend cannot read by id, it pulls the record's scopes.

@@ -5,6 +5,8 @@ struct Scope: Sendable {
     /// Empty for the whole collection.
     let name: String
     let parameters: JSONObject
+    let priority: Int
+
     var progress: ScopeProgress
 
     var isWhole: Bool { name.isEmpty }

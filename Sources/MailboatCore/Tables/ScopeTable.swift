@@ -51,10 +51,12 @@ struct ScopeTable {
     }
 
     private func select(_ clauses: String, _ arguments: [SQLValue]) throws -> [Scope] {
-        try db.all("SELECT id, collection, name, parameters, progress FROM scopes \(clauses)", arguments) { row in
+        try db.all("SELECT id, collection, name, parameters, progress, priority FROM scopes \(clauses)", arguments) {
+            row in
             Scope(
                 id: row.int64(0), collection: try transaction.collection(id: row.int64(1)), name: row.string(2),
-                parameters: try StoredJSON.object(row.bytes(3)), progress: try StoredJSON.decode(row, 4))
+                parameters: try StoredJSON.object(row.bytes(3)), priority: Int(row.int64(5)),
+                progress: try StoredJSON.decode(row, 4))
         }
     }
 }

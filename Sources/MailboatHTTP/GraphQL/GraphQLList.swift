@@ -81,7 +81,7 @@ struct GraphQLList: Sendable {
         let lastID = found.last?[request.idKey]
         guard let next else {
             guard lastID == nil || lastID != place?.lastID else {
-                throw BackendError.tryLater("The server gave the same page again.")
+                throw BackendError.repeatedPage("The server gave the same page again.")
             }
             return Place(value: .integer((place?.value.integerValue ?? 1) + 1), lastID: lastID)
         }

@@ -11,7 +11,7 @@ struct ReleasedStoreTests {
     private static let releases = URL(filePath: #filePath).appending(path: "../../../Releases").standardized
     private static let destination = ProcessInfo.processInfo.environment["MAILBOAT_NEW_RELEASE"]
 
-    @Test(arguments: ["format-1"]) func aReleasedStoreOpensAndSyncs(name: String) async throws {
+    @Test(arguments: ["format-1", "format-2"]) func aReleasedStoreOpensAndSyncs(name: String) async throws {
         let scratch = ScratchFolder()
         let copy = scratch.url
         try FileManager.default.copyItem(at: Self.releases.appending(path: name), to: copy)

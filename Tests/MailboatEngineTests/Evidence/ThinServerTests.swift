@@ -94,6 +94,19 @@ import Testing
         #expect(try await rig.pendingCount() == 1)
     }
 
+    @Test func aListingWhoseRowsMovedByAWholePageStartsOver() async throws {
+        let paged = RESTRoute.list(Note.self, "notes", query: ["order": "newest"], paging: .number("page"))
+        let rig = try Rig.notes(RESTRoute.usual(Note.self) + [paged]) { $0.pageSize = 2 }
+        rig.put(Rig.items(1...4))
+        rig.server.intercept = { $0.name.contains("page=2") ? .json([:], status: 503) : nil }
+        #expect(try await rig.syncFailures() != [])
+        rig.server.intercept = { _ in nil }
+        rig.put(Rig.items(5...6))
+        try await rig.syncFailures()
+        try await rig.sync()
+        #expect(try await rig.ids(Note.all) == Array(1...6))
+    }
+
     @Test func refreshingARecordThatNeitherSideHasGivesNil() async throws {
         let rig = try Rig([Post.self], routes: RESTRoute.usual(Post.self))
         #expect(try await rig.store.refresh(Post.self, id: 7) == nil)

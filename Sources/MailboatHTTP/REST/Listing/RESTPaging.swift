@@ -115,7 +115,7 @@ extension RESTPaging {
         case .number(let parameter, let hasMore):
             if try hasEnded(hasMore) ?? items.isEmpty { return nil }
             guard lastID == nil || lastID != place?.lastID else {
-                throw BackendError.tryLater("The server gave the same page again. It may not know '\(parameter)'.")
+                throw BackendError.repeatedPage("The server gave the same page again. It may not know '\(parameter)'.")
             }
             let number = (place?.query[parameter]?.integerValue ?? 1) + 1
             return PagePlace(query: [parameter: .integer(number)], lastID: lastID)

@@ -47,13 +47,18 @@ struct PullAgenda: Sendable {
         // A pull that an errand is queued behind is as urgent as that errand.
         let errandScopes = Set(pulls.filter { !$0.errands.isEmpty }.map(\.scopeID))
         var busyScopes = Set(pulls.filter(\.hasBegun).map(\.scopeID))
+        // Only scopes of one priority overlap, since an app may count on the more important being there first.
+        let topPriority =
+            pulls.filter { wanted == .ordinary && !waitsForWatchedRecord($0) }.map(\.priority).max() ?? .min
         for index in pulls.indices {
             let scope = pulls[index].scopeID
             guard wanted == (errandScopes.contains(scope) ? .errand : urgency(of: pulls[index], in: state)) else {
                 continue
             }
             if !pulls[index].hasBegun {
-                guard !busyScopes.contains(scope), !waitsForWatchedRecord(pulls[index]) else { continue }
+                guard pulls[index].priority >= topPriority, !busyScopes.contains(scope),
+                    !waitsForWatchedRecord(pulls[index])
+                else { continue }
                 busyScopes.insert(scope)
             }
             if let request = try pulls[index].next(sources, in: &state) { return request }

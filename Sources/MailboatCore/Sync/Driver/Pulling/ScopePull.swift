@@ -38,6 +38,8 @@ struct ScopePull: Sendable {
 
     let scopeID: Int64
     let collection: StoredCollection
+    let priority: Int
+
     /// The collection of the record whose change makes the scope stale. That is pulled first.
     let watchedCollection: String?
     var goal: Goal
@@ -55,6 +57,7 @@ struct ScopePull: Sendable {
     init(_ scope: Scope, goal: Goal, condition: Condition) {
         scopeID = scope.id
         collection = scope.collection
+        priority = scope.priority
         watchedCollection = scope.progress.freshness?.watchedCollection
         self.goal = goal
         self.condition = condition
@@ -169,6 +172,11 @@ struct ScopePull: Sendable {
     }
 
     private mutating func handleFailure(_ error: BackendError, _ transaction: StoreTransaction) throws {
+        if error.spoilsPlace, case .paging = stage {
+            try PageRecorder(transaction: transaction).expire(scopeID, distrustingRemovals: false)
+            ending = .failed(error)
+            return
+        }
         guard error.kind == .cursorExpired else { return try fail(error, transaction) }
         guard error.dataLoss != .certain else {
             try transaction.serverWatch.noteReplacement()
