@@ -1,7 +1,6 @@
 import Foundation
 import Mailboat
 import MailboatTesting
-import Testing
 
 /// An app as it was at the first release, with its server. Its stored names must never change.
 struct ReleasedApp {
@@ -93,7 +92,9 @@ struct ReleasedApp {
         for id in 1...3 { try server.put(["id": id.recordID], in: "posts") }
         try await store.load(Post.feed)
         try await store.planner.download(["guide"], named: "guides")
-        try await store.planner.progress(ofDownload: "guides").firstInTime { $0?.isFinished == true }
+        for try await progress in store.planner.progress(ofDownload: "guides") where progress?.isFinished == true {
+            break
+        }
         try await store.media.store(Data("GIF89a".utf8), contentType: "image/gif", for: Self.avatar)
         try await store.media.pin(Self.avatar)
         try await store.planner.recordVisit(to: "oats")
