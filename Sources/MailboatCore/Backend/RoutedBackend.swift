@@ -97,7 +97,7 @@ public struct RoutedBackend: SyncBackend {
     public func waitForChanges() async throws { _ = try await announcedTargets() }
 
     /// Waits for the first announcement, and gathers those that came with it.
-    fileprivate func announcedTargets() async throws -> PullTargets {
+    func announcedTargets() async throws -> PullTargets {
         guard announcesChanges else { return try await main.nextAnnouncement() }
         return try await withThrowingTaskGroup(of: PullTargets.self) { group in
             for backend in all where backend.announcesChanges { group.addTask { try await backend.nextAnnouncement() } }
@@ -123,8 +123,8 @@ public struct RoutedBackend: SyncBackend {
 
     private var all: [any SyncBackend] { [main] + routes.keys.sorted().compactMap { routes[$0] } }
 
-    fileprivate func backend(for name: String) -> any SyncBackend { routes[name] ?? main }
-    fileprivate func routeName(_ name: String) -> String? { routes[name] == nil ? nil : name }
+    private func backend(for name: String) -> any SyncBackend { routes[name] ?? main }
+    private func routeName(_ name: String) -> String? { routes[name] == nil ? nil : name }
 
     private func push(_ part: [OutgoingMutation], to backend: any SyncBackend) async -> [PushOutcome] {
         let name = part[0].collection
@@ -185,18 +185,8 @@ public struct RoutedBackend: SyncBackend {
     }
 }
 
-extension SyncBackend {
-    /// Whether two collections or actions are on one server, as far as can be told.
-    func servesTogether(_ name: String, _ other: String) -> Bool {
-        guard let routed = self as? RoutedBackend else { return true }
-        return routed.routeName(name) == routed.routeName(other)
-            && routed.backend(for: name).servesTogether(name, other)
-    }
-
-    /// Waits for the server to announce a change, and says what to pull. Only a ``WakeSignal`` can name less than all.
-    func nextAnnouncement() async throws -> PullTargets {
-        if let routed = self as? RoutedBackend { return try await routed.announcedTargets() }
-        try await waitForChanges()
-        return .everything
+extension RoutedBackend: ForwardingBackend {
+    func hasOneServer(for name: String, and other: String) -> Bool {
+        routeName(name) == routeName(other) && backend(for: name).servesTogether(name, other)
     }
 }

@@ -39,7 +39,10 @@ package final class Database: Sendable {
 
     /// Stands for a store that could not be opened, where the caller cannot throw. Every call gives the reason.
     init(failedWith error: MailboatError) {
-        (folder, options, signal, refusal) = (.inMemory(), StoreOptions(), nil, error)
+        folder = .inMemory()
+        options = StoreOptions()
+        signal = nil
+        refusal = error
         shared = Locked(Shared(declarations: [:], isClosed: true))
         writer = Locked(Writer())
     }

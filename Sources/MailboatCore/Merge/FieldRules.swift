@@ -40,7 +40,8 @@ enum FieldRules {
 
     private static func unite(base: JSONValue, mine: JSONValue, theirs: JSONValue) -> JSONValue? {
         guard let base = base.arrayValue, let mine = mine.arrayValue, let theirs = theirs.arrayValue else { return nil }
-        let (before, after) = (Set(base.map(member)), Set(mine.map(member)))
+        let before = Set(base.map(member))
+        let after = Set(mine.map(member))
         let kept = theirs.filter { after.contains(member($0)) || !before.contains(member($0)) }
         var listed = Set<JSONValue>()
         return .array(

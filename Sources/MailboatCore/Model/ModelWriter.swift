@@ -19,7 +19,8 @@ struct ModelWriter<Record: Codable & Sendable> {
     }
 
     func save(_ edited: Record, from original: Record, id: JSONValue) throws -> Record {
-        let (old, new) = (try type.encode(original), try encode(edited, id: id))
+        let old = try type.encode(original)
+        let new = try encode(edited, id: id)
         if try old != new && writer.view(id) == nil { _ = try writer.recall(old) }
         guard let raw = try writer.view(id) else {
             try writer.keepOrphanedEdit(of: old, fields: diff.fields(from: old, to: new, over: old))

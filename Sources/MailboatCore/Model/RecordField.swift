@@ -26,9 +26,10 @@ public struct RecordField<Record>: Sendable {
         default: Value? = nil
     ) -> RecordField where Record: Sendable {
         var schema = FieldSchema(path: name)
-        (schema.indexed, schema.rule, schema.access, schema.references) = (
-            indexed, merge?.rule, access.access, references
-        )
+        schema.indexed = indexed
+        schema.rule = merge?.rule
+        schema.access = access.access
+        schema.references = references
         schema.searchable = searchable
         switch Value.self {
         case is Date.Type, is Date?.Type: schema.kind = .date

@@ -18,9 +18,14 @@ public struct RecordSchema<Record: OfflineRecord>: Sendable {
         indexes: [[String]] = []
     ) {
         var schema = CollectionSchema(name: name)
-        (schema.ids, schema.idKey, schema.idKind) = (ids.source, ids.key, Record.ID.recordIDKind.stored)
-        (schema.policy, schema.latestField) = (conflicts.kind, conflicts.latestField)
-        (schema.extent, schema.coding, schema.indexes) = (sync.extent, coding, indexes)
+        schema.ids = ids.source
+        schema.idKey = ids.key
+        schema.idKind = Record.ID.recordIDKind.stored
+        schema.policy = conflicts.kind
+        schema.latestField = conflicts.latestField
+        schema.extent = sync.extent
+        schema.coding = coding
+        schema.indexes = indexes
         type = RecordType(schema, fields: fields, customPolicy: conflicts.decide)
     }
 

@@ -25,7 +25,8 @@ struct PreparedSelection {
             return SortKeys.Key(
                 column: ordering.ignoresCase ? column.folded : column, isDescending: ordering.isDescending)
         }
-        var (from, arguments) = ("\(collection.table) r", [SQLValue]())
+        var from = "\(collection.table) r"
+        var arguments: [SQLValue] = []
         var shown = selection.isRaw ? "r.visibility != 1" : "r.visibility = 0"
         if let states = selection.states {
             shown = "r.visibility < 2"
@@ -55,11 +56,16 @@ struct PreparedSelection {
                 keys = [SortKeys.Key(column: QueryColumn(sql: "m.listing"), isDescending: true)]
             }
         }
-        (self.transaction, self.collection, self.binder, self.joinsMembers) = (
-            transaction, collection, binder, joinsMembers
-        )
-        (order, limit, condition) = (SortKeys(keys), selection.limit, .all(conditions))
-        (source, sourceArguments, start) = ("FROM \(from) WHERE \(shown)", arguments, selection.start?.values)
+        self.transaction = transaction
+        self.collection = collection
+        self.binder = binder
+        self.joinsMembers = joinsMembers
+        order = SortKeys(keys)
+        limit = selection.limit
+        condition = .all(conditions)
+        source = "FROM \(from) WHERE \(shown)"
+        sourceArguments = arguments
+        start = selection.start?.values
         guard start?.count ?? order.keys.count == order.keys.count else {
             throw MailboatError(.invalidState, "The page key is from a query with another order.")
         }

@@ -79,7 +79,8 @@ struct SelectionBinder {
 
     /// An id that the app has held on to may have been replaced since.
     private mutating func argument(_ value: JSONValue, for column: QueryColumn) throws -> SQLValue {
-        let (field, coding) = (column.field, collection.schema.coding)
+        let field = column.field
+        let coding = collection.schema.coding
         guard let target = try field == nil ? collection : field?.references.map(transaction.collection),
             let key = RecordKey(value, kind: target.schema.idKind)
         else { return value.isNull ? .null : field?.column(for: value, coding: coding) ?? .null }

@@ -40,7 +40,10 @@ extension JSONObject {
     /// Sets or removes a nested value. Nothing happens if an object on the way is missing.
     mutating func set(_ value: JSONValue?, at path: some Collection<String>) {
         guard let key = path.first else { return }
-        guard path.count > 1 else { return self[key] = value }
+        guard path.count > 1 else {
+            self[key] = value
+            return
+        }
         guard var inner = self[key]?.objectValue else { return }
         inner.set(value, at: Array(path.dropFirst()))
         self[key] = .object(inner)
@@ -49,7 +52,10 @@ extension JSONObject {
     /// Like ``set(_:at:)``, but makes the objects on the way that are missing.
     mutating func insert(_ value: JSONValue?, at path: some Collection<String>) {
         guard let key = path.first else { return }
-        guard path.count > 1 else { return self[key] = value }
+        guard path.count > 1 else {
+            self[key] = value
+            return
+        }
         var inner = self[key]?.objectValue ?? [:]
         inner.insert(value, at: Array(path.dropFirst()))
         self[key] = .object(inner)

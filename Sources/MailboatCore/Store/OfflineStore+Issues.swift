@@ -19,7 +19,8 @@ extension OfflineStore {
         _ id: WriteID, as type: Record.Type, _ edit: @escaping @Sendable (inout Record) throws -> Void
     ) async throws {
         try await database.write { transaction in
-            let (remedies, type) = (IssueRemedies(transaction), Record.schema.type)
+            let remedies = IssueRemedies(transaction)
+            let type = Record.schema.type
             let issue = try remedies.issue(id.rawValue)
             guard let change = issue.body.change, change.collection == type.schema.name, change.kind != .delete else {
                 throw MailboatError(

@@ -22,7 +22,8 @@ public struct StatusUpdates: AsyncSequence, Sendable {
                 guard let status = try await results.next() else { return nil }
                 last = status
             } catch {
-                (last.lastError, hasFailed) = (MailboatError(wrapping: error), true)
+                last.lastError = MailboatError(wrapping: error)
+                hasFailed = true
             }
             return last
         }

@@ -10,6 +10,12 @@ package final class SyncPass: Sendable {
         let takeErrands: @Sendable () -> [Errand]
     }
 
+    /// Why one of a running pass's tasks ended.
+    private enum Wakening {
+        case reply
+        case newWork
+    }
+
     private let database: Database
     private let backend: any SyncBackend
     private let start: Duration
@@ -27,9 +33,9 @@ package final class SyncPass: Sendable {
     /// Runs until there is no more work, or the task is cancelled. Replies that still come are recorded either way.
     func run(for source: Source) async -> PassOutcome {
         do {
-            // Each task puts its reply here, and ends with true. The one that listens for new work ends with false.
+            // Replies wait here, and not in the group, so that one for the user can go ahead of the others.
             let replies = Locked<[SyncReply]>([])
-            try await withThrowingTaskGroup(of: Bool.self) { group in
+            try await withThrowingTaskGroup(of: Wakening.self) { group in
                 defer { group.cancelAll() }
                 var openCount = 0
                 var isListening = false
@@ -42,7 +48,7 @@ package final class SyncPass: Sendable {
                             group.addTask {
                                 let reply = await self.send(request)
                                 replies.withValue { $0.insert(reply, at: request.isForErrand ? 0 : $0.endIndex) }
-                                return true
+                                return .reply
                             }
                         }
                     }
@@ -53,10 +59,10 @@ package final class SyncPass: Sendable {
                         isListening = true
                         group.addTask {
                             await source.waker.wait()
-                            return false
+                            return .newWork
                         }
                     }
-                    guard try await group.next() == true else {
+                    guard try await group.next() == .reply else {
                         isListening = false
                         continue
                     }

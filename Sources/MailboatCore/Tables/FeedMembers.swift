@@ -3,6 +3,7 @@ import MailboatSQLite
 /// A feed's members. Where a mirror stamps a member with its listing, a feed keeps its position: higher is newer.
 struct FeedMembers {
     struct Member {
+        let key: RecordKey
         let row: Int64
         let position: Int64
 
@@ -29,7 +30,7 @@ struct FeedMembers {
         try transaction.db.first(
             "SELECT row, listing FROM \(table) CROSS JOIN members USING (row) WHERE scope = ? AND id = ?",
             [id, key.sql]
-        ) { Member(row: $0.int64(0), position: $0.int64(1)) }
+        ) { Member(key: key, row: $0.int64(0), position: $0.int64(1)) }
     }
 
     /// The position of the member that has `rank` newer ones.

@@ -52,6 +52,11 @@ struct Scope: Sendable {
         }.map(\.key)
     }
 
+    /// Whether a record has every parameter's value, so that the server's filter probably lets it through.
+    func matchesAllParameters(_ json: [UInt8]) throws -> Bool {
+        try parameters(matchedBy: json).count == parameters.count
+    }
+
     private static func value(of name: String, in json: [UInt8]) throws -> JSONValue? {
         try JSONScanner.values(at: [name.pathComponents], in: json, maxDepth: StoredJSON.maxDepth)[0]
     }

@@ -39,7 +39,8 @@ struct SearchIndex {
 
     func update(from old: RowImage?, to new: RowImage?) throws {
         guard !collection.searchedFields.isEmpty else { return }
-        let (before, after) = (old.map(entry), new.map(entry))
+        let before = old.map(entry)
+        let after = new.map(entry)
         if let before, let after, zip(before, after).allSatisfy({ $0.order(against: $1) == 0 }) { return }
         if let before { try db.run(collection.sql.indexText, [.text("delete")] + before) }
         if let after { try db.run(collection.sql.indexText, [.null] + after) }

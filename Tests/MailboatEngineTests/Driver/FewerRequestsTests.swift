@@ -11,7 +11,8 @@ import Testing
         let routes = RESTRoute.usual(Note.self) + RESTRoute.usual(Topic.self) + RESTRoute.usual(Post.self)
         let rig = try Rig(
             [Note.self, Topic.self, Post.self], routes: routes + [.noteChanges], isAutomatic: isAutomatic,
-            backend: { backend, _ in backend.woken(by: signal) })
+            // What a signal names must also get through a wrapper.
+            backend: { backend, _ in ActionBackend([], otherwise: backend.woken(by: signal)) })
         rig.put(Rig.items(1...3, with: ["postCount": 1]), in: "topics")
         try await rig.subscribe(toTopics: 1...3)
         try await rig.start()

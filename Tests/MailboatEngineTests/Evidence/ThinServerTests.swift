@@ -59,6 +59,35 @@ import Testing
         #expect(rig.onServer() == ["id": 1, "title": "Rye", "body": "Soak overnight", "due": "Monday"])
     }
 
+    @Test func withNoReadAPutIsNotBuiltFromAShortRefusal() async throws {
+        let rig = try Rig.notes(
+            RESTRoute.usual(Note.self, without: .read) + [.notePut(traits: .versioned)], versionField: "rev"
+        ) {
+            $0.checksVersions = true
+            $0.showsVersions = true
+        }
+        try await rig.start(with: [["id": 1, "title": "Oats", "body": "Soak overnight"]])
+        rig.editOnServer(["due": "Monday"])
+        rig.server.intercept = { $0.headers["If-Match"] == #""0""# ? .json(["id": 1, "rev": 1], status: 412) : nil }
+        try await rig.edit { $0.title = "Rye" }
+        try await rig.sync()
+        #expect(rig.onServer() == ["id": 1, "title": "Rye", "body": "Soak overnight", "due": "Monday"])
+    }
+
+    @Test func withNoReadARecordThatAFeedBroughtGoesWhenTheMirrorLacksIt() async throws {
+        let feed = SyncScope<Note>("newest", kind: .feed(pageSize: 20))
+        let newest = RESTRoute.list(feed, "notes", query: ["order": "newest"], paging: .number("page"))
+        let rig = try Rig.notes(RESTRoute.usual(Note.self, without: .read) + [newest])
+        rig.put(Rig.items(1...3))
+        rig.server.intercept = { $0.name == "GET notes" ? .json([:], status: 503) : nil }
+        try await rig.store.load(feed)
+        try await rig.store.unsubscribe(feed, evict: false)
+        rig.server.intercept = { _ in nil }
+        rig.server.delete(2, in: "notes")
+        try await rig.sync()
+        #expect(try await rig.ids(Note.all) == [1, 3])
+    }
+
     @Test func aCreateThatFindsItsRecordLeavesThatRecordsEditsAlone() async throws {
         let rig = try Rig([Folder.self], routes: RESTRoute.usual(Folder.self))
         try await rig.start(with: Rig.items(1...2), in: "folders")
@@ -107,6 +136,27 @@ import Testing
         #expect(try await rig.ids(Note.all) == Array(1...6))
     }
 
+    @Test(arguments: [true, false]) func pagesFromAReplicaThatLaggedDoNotJudgeACreateLater(hasRoute: Bool) async throws
+    {
+        let paged = RESTRoute.list(Note.self, "notes", query: ["order": "newest"], paging: .number("page"))
+        let usual = hasRoute ? RESTRoute.usual(Note.self) : RESTRoute.usual(Note.self, without: .read)
+        let rig = try Rig.notes(usual + [paged]) {
+            $0.missingMethods = ["GET"]
+            $0.reply = .empty
+            $0.lag = .seconds(3)
+        }
+        try await rig.start()
+        try await rig.store.save(Note(id: 2, title: "Rye"))
+        try await rig.syncFailures()
+        rig.server.intercept = { $0.name.contains("page=2") ? .json([:], status: 503) : nil }
+        try await rig.syncFailures()
+        rig.server.intercept = { _ in nil }
+        rig.advance(seconds: 31)
+        try await rig.sync()
+        try await rig.expectNothingWaitingOrListed()
+        try await rig.expectTitle("Rye", id: 2)
+    }
+
     @Test func refreshingARecordThatNeitherSideHasGivesNil() async throws {
         let rig = try Rig([Post.self], routes: RESTRoute.usual(Post.self))
         #expect(try await rig.store.refresh(Post.self, id: 7) == nil)
@@ -124,6 +174,18 @@ import Testing
         try await rig.held(atLeast: 1)
         rig.wire.releaseAll()
         #expect(try await withDeadline { try await refresh.value } == nil)
+    }
+
+    @Test(arguments: [false, true]) func onlyActionsThatCanBeRepeatedShareABatch(hasKeys: Bool) async throws {
+        let route = RESTRoute.action(Ping.self, traits: hasKeys ? .keyed : PushTraits()) { _ in .post("actions/ping") }
+        let rig = try Rig(backend: { _, wire in
+            RESTBackend(
+                baseURL: OrdinaryServer.url, routes: [route], batch: .requests("batch", limit: 5), transport: wire)
+        })
+        rig.server.intercept = { _ in .json(["responses": [["status": 204], ["status": 204]]]) }
+        for number in 1...2 { try await rig.store.perform(Ping(number: number)) }
+        try await rig.sync()
+        #expect(rig.wire.writes == (hasKeys ? ["POST batch"] : ["POST actions/ping", "POST actions/ping"]))
     }
 
     private func versionedPuts() throws -> Rig {

@@ -182,4 +182,16 @@ import Testing
         #expect(try await rig.store.fetch(Post.in(feed)).map(\.id) == (80...100).reversed().filter { $0 != 95 })
         #expect(try await rig.store.find(Post.self, id: 95) == nil)
     }
+
+    @Test func anOlderPageThatHasMovedPutsNoNewerItemAtTheEnd() async throws {
+        let list = RESTRoute.list(Post.self, "posts", query: ["order": "newest"], paging: .number("page"))
+        let rig = try Rig([Post.self], routes: [list], habits: { $0.pageSize = 3 })
+        let feed = SyncScope<Post>("newest", kind: .feed(pageSize: 3))
+        rig.put(Rig.items(1...4), in: "posts")
+        try await rig.store.load(feed)
+        rig.put(Rig.items(5...8), in: "posts")
+        try await rig.store.load(feed)
+        for _ in 0..<2 { try await rig.store.loadOlder(feed) }
+        #expect(try await rig.store.fetch(Post.in(feed)).map(\.id) == [8, 7, 6, 4, 3, 2, 1])
+    }
 }

@@ -111,7 +111,8 @@ final class Rig: Sendable {
 
     /// Runs a pass in which nothing may fail.
     func sync(sourceLocation: SourceLocation = #_sourceLocation) async throws {
-        #expect(try await syncFailures(sourceLocation: sourceLocation) == [], sourceLocation: sourceLocation)
+        let failures = try await syncFailures(sourceLocation: sourceLocation)
+        #expect(failures == [], sourceLocation: sourceLocation)
     }
 
     /// Runs a pass, and returns what failed in it or cut it short.

@@ -53,6 +53,15 @@ struct RoutedBackendTests {
         #expect(backend.traits(of: .update, in: "tastings") != backend.traits(of: .update, in: "notes"))
     }
 
+    @Test func writesOfTwoRoutesToOneServerKeepTheirOrder() async throws {
+        let shared = sideNetwork.wrapping(main)
+        let routed = RoutedBackend(side, routes: ["orders": shared, "lines": shared])
+        _ = try await routed.push([
+            .create("o1", in: "orders"), .create("l1", in: "lines"), .create("o2", in: "orders"),
+        ])
+        #expect(sideNetwork.pushes.joined().map(\.id) == ["o1", "l1", "o2"])
+    }
+
     @Test func aBackendThatIsDownKeepsNoOtherFromItsWritesAndPulls() async throws {
         mainNetwork.isOnline = false
         let outcomes = try await backend.push([.create("a"), .create("t", in: "tastings")])

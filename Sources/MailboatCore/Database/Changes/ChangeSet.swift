@@ -43,7 +43,9 @@ struct ChangeSet: Sendable {
 
 extension ChangeSet {
     init(status: Bool = false, events: [SyncEvent] = [], outboxMark: Int64? = nil) {
-        (self.status, self.events, self.outboxMark) = (status, events, outboxMark)
+        self.status = status
+        self.events = events
+        self.outboxMark = outboxMark
     }
 }
 

@@ -35,7 +35,8 @@ final class DecodingTape {
     func copyBytes() {
         let copy = UnsafeMutableBufferPointer<UInt8>.allocate(capacity: bytes.count)
         _ = copy.initialize(fromContentsOf: bytes)
-        (bytes, ownsBytes) = (UnsafeBufferPointer(copy), true)
+        bytes = UnsafeBufferPointer(copy)
+        ownsBytes = true
     }
 
     func isNull(at index: Int) -> Bool { entries[index].token.kind == .null }
@@ -97,7 +98,8 @@ final class DecodingTape {
 
     /// Searches from the end, because of duplicate keys the last wins.
     private func value(forKey key: UnsafeBufferPointer<UInt8>, inObject object: Int) -> Int? {
-        let (bytes, entries) = (bytes, entries.buffer)
+        let bytes = bytes
+        let entries = entries.buffer
         var index = entries[object].link
         while index != 0 {
             let token = entries[index].token

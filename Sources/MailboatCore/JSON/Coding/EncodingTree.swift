@@ -126,11 +126,13 @@ final class EncodingTree {
 
     /// Returns the first sibling that was not written.
     private func writeSiblings(from first: Int, atMost limit: Int, to output: inout JSONWriter) -> Int {
-        var (child, count) = (first, 0)
+        var child = first
+        var count = 0
         while child != Self.root, count < limit {
             if count > 0 { output.put(",") }
             write(child, to: &output)
-            (child, count) = (nodes[child].nextSibling, count + 1)
+            child = nodes[child].nextSibling
+            count += 1
         }
         return child
     }
@@ -148,7 +150,8 @@ final class EncodingTree {
 
     /// Orders by bytes, but fewer leading digits first, so that 9 comes before 10.
     private static func precedes(_ left: [UInt8], _ right: [UInt8]) -> Bool {
-        let (leftDigits, rightDigits) = (left.prefix(while: \.isASCIIDigit), right.prefix(while: \.isASCIIDigit))
+        let leftDigits = left.prefix(while: \.isASCIIDigit)
+        let rightDigits = right.prefix(while: \.isASCIIDigit)
         return leftDigits.count == rightDigits.count
             ? left.lexicographicallyPrecedes(right) : leftDigits.count < rightDigits.count
     }

@@ -52,7 +52,10 @@ extension UUID {
         put(high, 9, 14)
         put(low >> 32, 19, 24)
         put(low, 28, 32)
-        (text[8], text[13], text[18], text[23]) = (0x2D, 0x2D, 0x2D, 0x2D)
+        text[8] = 0x2D
+        text[13] = 0x2D
+        text[18] = 0x2D
+        text[23] = 0x2D
         return Self.textLength
     }
 

@@ -35,7 +35,10 @@ package enum ISO8601 {
     /// Returns the length of the text.
     static func write(microseconds: Int64, to output: UnsafeMutableBufferPointer<UInt8>) -> Int {
         var (days, time) = microseconds.quotientAndRemainder(dividingBy: microsecondsPerDay)
-        if time < 0 { (days, time) = (days - 1, time + microsecondsPerDay) }
+        if time < 0 {
+            days -= 1
+            time += microsecondsPerDay
+        }
         let (year, month, day) = date(days: days)
         let (seconds, fraction) = time.quotientAndRemainder(dividingBy: 1_000_000)
         var count = 0

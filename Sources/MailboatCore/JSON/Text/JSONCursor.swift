@@ -193,7 +193,8 @@ struct JSONCursor {
         position &+= 1
         while position < end {
             guard current >= lowest, current <= highest else { throw fault("a string is not UTF-8") }
-            (lowest, highest) = (0x80, 0xBF)
+            lowest = 0x80
+            highest = 0xBF
             position &+= 1
         }
     }

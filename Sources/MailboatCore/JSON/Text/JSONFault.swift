@@ -12,7 +12,8 @@ struct JSONFault: Error {
     func error(in bytes: UnsafeBufferPointer<UInt8>) -> MailboatError {
         var location = TextLocation()
         location.advance(over: bytes.prefix(offset).dropFirst(bytes.starts(with: JSONCursor.byteOrderMark) ? 3 : 0))
-        let (line, column) = (location.line, location.column)
+        let line = location.line
+        let column = location.column
         switch kind {
         case .syntax where Self.isWideEncoding(bytes):
             return MailboatError(.invalidJSON, "The text is not UTF-8: it looks like UTF-16. Save it as UTF-8.")
@@ -42,7 +43,10 @@ struct TextLocation {
         // Wrapping, because a stream can be longer than a 32-bit `Int` counts.
         for byte in bytes {
             if byte == .init(ascii: "\r") || byte == .init(ascii: "\n") {
-                if !isAfterReturn || byte == .init(ascii: "\r") { (line, column) = (line &+ 1, 1) }
+                if !isAfterReturn || byte == .init(ascii: "\r") {
+                    line &+= 1
+                    column = 1
+                }
             } else if !UTF8.isContinuation(byte) {
                 column &+= 1
             }

@@ -48,13 +48,17 @@ struct JSONToken {
     /// as a `Double`, so one division rounds correctly.
     func shortDouble(in bytes: UnsafeBufferPointer<UInt8>) -> Double? {
         guard kind == .number, end &- start <= 16 else { return nil }
-        var (digits, divisor, sign) = (0 as Int64, 0 as Int64, 1.0)
+        var digits: Int64 = 0
+        var divisor: Int64 = 0
+        var sign = 1.0
         for byte in slice(of: bytes) {
             switch Unicode.Scalar(byte) {
             case "-": sign = -1
             case ".": divisor = 1
             case "e", "E": return nil
-            default: (digits, divisor) = (digits &* 10 &+ Int64(byte &- 0x30), divisor &* 10)
+            default:
+                digits = digits &* 10 &+ Int64(byte &- 0x30)
+                divisor &*= 10
             }
         }
         return sign * Double(digits) / Double(divisor)
@@ -72,7 +76,8 @@ struct JSONToken {
     private func unescaped(_ bytes: UnsafeBufferPointer<UInt8>) -> String {
         // No escape is shorter than what it stands for.
         String(unsafeUninitializedCapacity: end - start) { output in
-            var (position, count) = (start, 0)
+            var position = start
+            var count = 0
             func put(_ byte: UInt8) {
                 output[count] = byte
                 count += 1

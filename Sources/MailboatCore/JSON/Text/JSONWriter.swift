@@ -53,10 +53,13 @@ struct JSONWriter: ~Copyable {
     mutating func write(integer: Int64) {
         if integer < 0 { put("-") }
         list.append(atMost: 19) { room in
-            var (digits, rest, count) = (room, integer.magnitude, 0)
+            var digits = room
+            var rest = integer.magnitude
+            var count = 0
             repeat {
                 digits[count] = 0x30 &+ UInt8(truncatingIfNeeded: rest % 10)
-                (rest, count) = (rest / 10, count &+ 1)
+                rest /= 10
+                count &+= 1
             } while rest > 0
             digits[..<count].reverse()
             return count
@@ -70,7 +73,8 @@ struct JSONWriter: ~Copyable {
 
     mutating func write(utf8 text: UnsafeBufferPointer<UInt8>) {
         put("\"")
-        var (copied, position) = (0, 0)
+        var copied = 0
+        var position = 0
         while true {
             position = JSONCursor.endOfPlainText(in: text, from: position)
             guard position < text.count else { break }

@@ -27,7 +27,8 @@ struct SequenceDiff {
     /// The differences in order. Past the bounds, all between the common ends is one hunk, which is coarse but true.
     func hunks() -> [Hunk] {
         var start = 0
-        var (oldEnd, newEnd) = (old.count, new.count)
+        var oldEnd = old.count
+        var newEnd = new.count
         while start < oldEnd, start < newEnd, old[start] == new[start] { start += 1 }
         while start < oldEnd, start < newEnd, old[oldEnd - 1] == new[newEnd - 1] {
             oldEnd -= 1
@@ -41,7 +42,8 @@ struct SequenceDiff {
 
     private func shortestEdits(in area: Hunk) -> [Hunk]? {
         let start = area.old.lowerBound
-        let (oldEnd, newEnd) = (area.old.upperBound, area.new.upperBound)
+        let oldEnd = area.old.upperBound
+        let newEnd = area.new.upperBound
         var matchesLeft = Int64(area.old.count + area.new.count) * Int64(Self.maxMatchesPerElement) + 1_000_000
         // `rows[edits][deletions]` is how far into `old` a path gets with that many edits and deletions.
         var rows: [[Int]] = []

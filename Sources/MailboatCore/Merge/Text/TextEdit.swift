@@ -17,10 +17,14 @@ struct TextEdit: Equatable {
 
         var gaps: [SequenceDiff.Hunk] = []
         var pending = hunks[...]
-        var (oldWord, newWord, oldStart, newStart) = (0, 0, 0, 0)
+        var oldWord = 0
+        var newWord = 0
+        var oldStart = 0
+        var newStart = 0
         while oldWord <= old.count {
             if let hunk = pending.first, hunk.old.lowerBound == oldWord {
-                (oldWord, newWord) = (hunk.old.upperBound, hunk.new.upperBound)
+                oldWord = hunk.old.upperBound
+                newWord = hunk.new.upperBound
                 pending.removeFirst()
             }
             let oldEnd = oldWord < old.count ? old[oldWord] : base.tokens.count
@@ -28,7 +32,10 @@ struct TextEdit: Equatable {
             if base.tokens[oldStart..<oldEnd] != side.tokens[newStart..<newEnd] {
                 gaps.append(SequenceDiff.Hunk(old: oldStart..<oldEnd, new: newStart..<newEnd))
             }
-            (oldWord, newWord, oldStart, newStart) = (oldWord + 1, newWord + 1, oldEnd + 1, newEnd + 1)
+            oldWord += 1
+            newWord += 1
+            oldStart = oldEnd + 1
+            newStart = newEnd + 1
         }
         return gaps.flatMap { narrowed($0, base, side) }.map { hunk in
             TextEdit(
@@ -41,12 +48,15 @@ struct TextEdit: Equatable {
     private static func narrowed(_ gap: SequenceDiff.Hunk, _ base: TokenizedText, _ side: TokenizedText)
         -> [SequenceDiff.Hunk]
     {
-        var (old, new) = (gap.old, gap.new)
+        var old = gap.old
+        var new = gap.new
         while let x = old.first, let y = new.first, base.tokens[x] == side.tokens[y] {
-            (old, new) = (old.dropFirst(), new.dropFirst())
+            old = old.dropFirst()
+            new = new.dropFirst()
         }
         while let x = old.last, let y = new.last, base.tokens[x] == side.tokens[y] {
-            (old, new) = (old.dropLast(), new.dropLast())
+            old = old.dropLast()
+            new = new.dropLast()
         }
         guard old.count == new.count, old.count <= maxTokensReplacedOneByOne else {
             return [SequenceDiff.Hunk(old: old, new: new)]

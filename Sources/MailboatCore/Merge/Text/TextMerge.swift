@@ -19,7 +19,8 @@ package enum TextMerge {
     private static func interleave(_ mine: ArraySlice<TextEdit>, _ theirs: ArraySlice<TextEdit>, in base: TokenizedText)
         -> [TextEdit]?
     {
-        var (earlier, later) = (mine, theirs)
+        var earlier = mine
+        var later = theirs
         var edits: [TextEdit] = []
         while let one = earlier.first, let other = later.first {
             if (other.range.lowerBound, other.range.upperBound) < (one.range.lowerBound, one.range.upperBound) {

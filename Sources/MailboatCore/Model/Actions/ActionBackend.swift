@@ -109,3 +109,11 @@ public struct ActionBackend: SyncBackend {
         return .unreachable(error.localizedDescription)
     }
 }
+
+extension ActionBackend: ForwardingBackend {
+    func hasOneServer(for name: String, and otherName: String) -> Bool {
+        other?.servesTogether(name, otherName) ?? true
+    }
+
+    func announcedTargets() async throws -> PullTargets { try await requireOther().nextAnnouncement() }
+}

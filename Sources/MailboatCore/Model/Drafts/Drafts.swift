@@ -18,8 +18,11 @@ public struct Drafts<Value: Codable & Sendable>: Sendable {
 
     init(named name: String, isSynced: Bool, in database: Database) {
         var schema = CollectionSchema(name: name)
-        (schema.ids, schema.idKind, schema.policy) = (.natural, .string, .ask)
-        (schema.extent, schema.holdsDrafts) = (isSynced ? .mirror : .localOnly, true)
+        schema.ids = .natural
+        schema.idKind = .string
+        schema.policy = .ask
+        schema.extent = isSynced ? .mirror : .localOnly
+        schema.holdsDrafts = true
         schema.draftedAction = (Value.self as? any OfflineAction.Type)?.name
         self.database = database
         type = RecordType(schema, fields: [.field(\.savedAt, "savedAt", indexed: true, merge: .max)])

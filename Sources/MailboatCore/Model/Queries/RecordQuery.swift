@@ -60,7 +60,8 @@ extension OfflineRecord {
 
     /// The records that refer to `parent`, in any field that declares `references` to its collection.
     public static func children<Parent: OfflineRecord>(of parent: Parent) -> RecordQuery<Self> {
-        let (schema, name) = (schema.type.schema, Parent.schema.name)
+        let schema = schema.type.schema
+        let name = Parent.schema.name
         let holders = schema.fields.filter { $0.references == name }.map {
             Selection.Condition.holds(.path($0.path), parent.id.recordID)
         }

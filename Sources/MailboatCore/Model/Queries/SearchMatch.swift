@@ -18,7 +18,9 @@ public struct SearchMatch<Record: Sendable>: Sendable {
             end = text.utf8.index(start, offsetBy: part.count, limitedBy: text.endIndex) ?? text.endIndex
             if !index.isMultiple(of: 2) { highlights.append(start..<end) }
         }
-        (self.record, snippet, self.highlights) = (record, text, highlights)
+        self.record = record
+        snippet = text
+        self.highlights = highlights
     }
 }
 

@@ -60,7 +60,8 @@ public struct LiveResults<Element: Sendable>: AsyncSequence, Sendable {
                     try reading.digest == lastDigest || lastValue.flatMap { try source.areSame?($0, value) } == true
                 return (value, reading.digest, isSame)
             }
-            (lastDigest, lastValue) = (digest, source.areSame == nil ? nil : value)
+            lastDigest = digest
+            lastValue = source.areSame == nil ? nil : value
             return isSame ? nil : .some(value)
         }
     }

@@ -46,7 +46,8 @@ struct SchemaInstaller {
     }
 
     private func createTable(for collection: StoredCollection, replacing: Bool) throws {
-        let (table, fields) = (collection.table, collection.schema.fields)
+        let table = collection.table
+        let fields = collection.schema.fields
         // The large columns come last, so that reading the others does not page through them.
         var script = """
             CREATE TABLE new_records (
@@ -77,9 +78,8 @@ struct SchemaInstaller {
 
     /// Fields that were local-only until now would pass for the server's, and the next pull would wipe them.
     private func queueEdits(of keys: [String], in collection: StoredCollection) throws {
-        let (records, writer) = (
-            transaction.records(collection), try RecordWriter(transaction, collection: collection.name)
-        )
+        let records = transaction.records(collection)
+        let writer = try RecordWriter(transaction, collection: collection.name)
         try records.forEachKey { key in
             guard var row = try records.row(key), let view = try row.view, !view.keeping(keys).isEmpty else { return }
             row.json = view.removing(keys).bytes

@@ -6,7 +6,8 @@ public struct StoreMigrator {
     public func renameField(_ old: String, to new: String, in collection: String) throws {
         try updateFields(in: collection) { fields in
             guard let value = fields[old] else { return }
-            (fields[old], fields[new]) = (nil, value)
+            fields[old] = nil
+            fields[new] = value
         }
     }
 
@@ -81,7 +82,8 @@ public struct StoreMigrator {
         _ update: (inout WriteBody) throws -> Void, copies: (WriteBody, JSONObject) throws -> JSONObject
     ) throws {
         try transaction.writes.forEach { write in
-            var (write, body) = (write, write.body)
+            var write = write
+            var body = write.body
             try update(&body)
             try transaction.outbox.rewrite(&write, as: body)
             guard let server = write.frozen?.server else { return }

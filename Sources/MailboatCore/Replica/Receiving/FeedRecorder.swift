@@ -64,7 +64,10 @@ struct FeedRecorder {
             receiver: receiver, members: FeedMembers(transaction: transaction, scope: scope), feed: feed)
         var listed = Set<RecordKey>()
         var found: [Member] = []
+        // The records join the whole collection's mirror too, whose next listing can then show that they were deleted.
+        let mirror = try receiver.sources.scopes(of: scope.collection).first(where: \.isWhole)
         for member in rows.members where listed.insert(member.key).inserted {
+            if let mirror { try transaction.members.join(mirror, row: member.rowID) }
             try transaction.members.join(scope, row: member.rowID)
             found += try recorder.members.member(member.key).map { [$0] } ?? []
         }
@@ -99,7 +102,7 @@ struct FeedRecorder {
     /// Places the page that comes just under a position, or the newest, and joins it to the older records that it meets.
     private mutating func place(_ found: [Member], under floor: Int64?, older: String?, isWhole: Bool) throws {
         let ceiling = try floor ?? members.top() + FeedMembers.spacing
-        let page = found.filter { !$0.isPlaced || $0.position < ceiling }
+        let page = try part(of: found, under: ceiling)
         guard !page.isEmpty else { return continueAfterEmptyPage(at: ceiling, older: older) }
         let meeting = try meeting(of: page, under: ceiling)
         if isWhole, let lowest = lowestVouchedPosition(meeting, under: ceiling, hasOlder: older != nil) {
@@ -113,6 +116,23 @@ struct FeedRecorder {
         if let used = feed.marks.firstIndex(where: { $0.floor == ceiling }) { feed.marks[used].isGap = false }
         let isGap = (meeting == nil || endsAtGap) && feed.marks.contains { $0.floor < end }
         try addIfDue(FeedProgress.Mark(floor: end, older: older, isGap: isGap))
+    }
+
+    /// The part of a page that belongs under a ceiling.
+    ///
+    /// New records push a numbered page toward the newer end. An unknown record that comes ahead of one above the ceiling is
+    /// newer still, so it is left for the page that has its place.
+    private func part(of found: [Member], under ceiling: Int64) throws -> [Member] {
+        let lastAbove = found.lastIndex { $0.isPlaced && $0.position >= ceiling } ?? 0
+        var page: [Member] = []
+        for (index, member) in found.enumerated() {
+            if !member.isPlaced, index < lastAbove {
+                try receiver.leave(members.scope, key: member.key)
+            } else if !member.isPlaced || member.position < ceiling {
+                page.append(member)
+            }
+        }
+        return page
     }
 
     /// Down to where a page shows that the members which it lacks are gone, or nil if it shows nothing of the kind.
@@ -158,7 +178,10 @@ struct FeedRecorder {
     }
 
     private mutating func continueAfterEmptyPage(at floor: Int64, older: String?) {
-        guard !feed.marks.isEmpty else { return feed.marks = [FeedProgress.Mark(floor: floor, older: older)] }
+        guard !feed.marks.isEmpty else {
+            feed.marks = [FeedProgress.Mark(floor: floor, older: older)]
+            return
+        }
         guard let index = feed.marks.firstIndex(where: { $0.floor == floor }) else { return }
         if older == nil, index < feed.marks.count - 1 {
             feed.marks[index].isGap = false

@@ -33,7 +33,7 @@ struct ListingEnd {
         for key in written {
             if let row = try records.row(key)?.rowID { try transaction.members.restamp(row, in: run.scope) }
         }
-        let canRead = try sources.canRead(run.scope.collection) && !sources.haveReadsFailed(in: run.scope.collection)
+        let canRead = try sources.hasWorkingReads(in: run.scope.collection)
         // A gap may be the very record that seems absent, which only a read can rule out.
         guard canRead || !(run.scope.progress.hasGaps || run.isSuspect) else { return .finish }
         guard try mayRemoveAbsent(from: &run, accepted: acceptsRemovals) else { return .awaitApp }
@@ -47,9 +47,12 @@ struct ListingEnd {
         throws
     {
         let key = member.record.key
+        let mayLag = try transaction.receiptKeeper.isInGrace(member.record, at: run.startedAt)
         guard let found else {
-            if try !run.scope.isWhole && isTooMuchAtStake(member.record) {
-                // The record may only have left the filter, so this one 404 is all there is against it.
+            // If the record may only have left the filter, or the pages are too old to judge a write, this one 404 is all
+            // there is against it.
+            let hasGraceEnded = try mayLag && !transaction.receiptKeeper.isInGrace(member.record, at: receiver.askedAt)
+            if try (!run.scope.isWhole || run.isResumed || hasGraceEnded) && isTooMuchAtStake(member.record) {
                 try transaction.rereads.add(member.record, id: member.id)
             } else if try receiver.receiveAbsence(of: member, from: run.scope) == .held {
                 run.held[key] = .some(nil)
@@ -58,7 +61,6 @@ struct ListingEnd {
             }
             return
         }
-        let mayLag = try transaction.receiptKeeper.isInGrace(member.record, at: run.startedAt)
         try receiver.receive(read: found)
         let belongs = try run.scope.holds(found.copy.json)
         // Where only the server can tell, the record has left the filter, unless the list was cut short or lags.
@@ -136,10 +138,11 @@ struct ListingEnd {
         {
             last = end.row
             for member in absent.map(\.reference) {
+                let receipts = try transaction.receipts.receipts(for: member.record)
+                // The pages that an earlier pass got may be older than the write.
+                if run.isResumed, !receipts.isEmpty { continue }
                 // A record that we made and have never seen cannot be taken to have left a filter.
-                let isUnseen = try transaction.receipts.receipts(for: member.record).contains {
-                    $0.awaitsSighting && $0.change.kind == .create
-                }
+                let isUnseen = receipts.contains { $0.awaitsSighting && $0.change.kind == .create }
                 if !run.scope.isWhole, !isUnseen {
                     if try transaction.receiptKeeper.isInGrace(member.record, at: run.startedAt) { continue }
                     try receiver.leave(run.scope, key: member.record.key)

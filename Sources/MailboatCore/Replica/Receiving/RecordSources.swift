@@ -10,6 +10,11 @@ struct RecordSources {
         try transaction.settings.get(.failedReads)?.contains(collection.name) == true
     }
 
+    /// Whether a read by id can be expected to give a record.
+    func hasWorkingReads(in collection: StoredCollection) throws -> Bool {
+        try canRead(collection) && !haveReadsFailed(in: collection)
+    }
+
     func setReadsHaveFailed(_ haveFailed: Bool, in collection: StoredCollection) throws {
         let names = try transaction.settings.get(.failedReads) ?? []
         guard names.contains(collection.name) != haveFailed else { return }
@@ -41,7 +46,7 @@ struct RecordSources {
         }
         let joined = try transaction.members.scopeIDs(holding: rowID, of: record.collection)
         return try scopes.filter {
-            try joined.contains($0.id) || $0.parameters(matchedBy: row.server ?? row.json).count == $0.parameters.count
+            try joined.contains($0.id) || $0.matchesAllParameters(row.server ?? row.json)
         }
     }
 
@@ -84,6 +89,7 @@ struct RecordSources {
         traits.isRepeatable = isDeduplicated(write) || isSafeToRepeat(write)
         traits.wasRestored = write.frozen != nil && write.frozen?.key == nil
         if let change = write.body.change, let record {
+            traits.haveReadsFailed = try haveReadsFailed(in: record.collection)
             traits.changesCounter = Merger(record.collection.declaration).changesCounter(change)
             traits.hasUniqueID = change.kind == .create && change.id.stringValue?.isUUID == true
         }

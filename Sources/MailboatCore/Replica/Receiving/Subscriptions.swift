@@ -84,29 +84,27 @@ struct Subscriptions {
     }
 
     /// Puts a record that came by no pull into the scopes it belongs to, so that its deletion will be noticed.
-    func adopt(_ record: RecordAddress, also name: ScopeName? = nil) throws {
-        guard let row = try transaction.records(record.collection).row(record.key), let rowID = row.rowID else {
-            return
-        }
-        let named = try name.flatMap(transaction.scopes.scope)
-        for scope in try transaction.scopes.scopes(of: record.collection)
-        where try scope.id == named?.id || (!scope.isFeed && scope.holds(row.server ?? row.json) == true) {
-            try transaction.members.join(scope, row: rowID)
-        }
+    func adopt(_ record: RecordAddress) throws {
+        try join(record) { scope, json in try !scope.isFeed && scope.holds(json) == true }
     }
 
     /// Puts a record that this device created into its scopes. It also joins those that only the server can be sure of,
     /// if it has all their parameters' values, since their next listing may be far off and will put it right.
     func adoptCreated(_ record: RecordAddress, also name: ScopeName?) throws {
-        try adopt(record, also: name)
-        let filtered = try transaction.scopes.scopes(of: record.collection).filter {
-            !$0.isFeed && !$0.parameters.isEmpty
+        let named = try name.flatMap(transaction.scopes.scope)
+        try join(record) { scope, json in
+            if scope.id == named?.id { return true }
+            if scope.isFeed { return false }
+            return try scope.holds(json) == true || (!scope.parameters.isEmpty && scope.matchesAllParameters(json))
         }
-        guard !filtered.isEmpty, let row = try transaction.records(record.collection).row(record.key),
-            let rowID = row.rowID
-        else { return }
-        for scope in filtered
-        where try scope.parameters(matchedBy: row.server ?? row.json).count == scope.parameters.count {
+    }
+
+    private func join(_ record: RecordAddress, where belongs: (Scope, [UInt8]) throws -> Bool) throws {
+        guard let row = try transaction.records(record.collection).row(record.key), let rowID = row.rowID else {
+            return
+        }
+        for scope in try transaction.scopes.scopes(of: record.collection)
+        where try belongs(scope, row.server ?? row.json) {
             try transaction.members.join(scope, row: rowID)
         }
     }

@@ -160,9 +160,12 @@ struct Acceptance {
         var fields = try expected.merging(returned.copy.fields)
         // Some servers answer with the record as it was before, so the sighting decides such a leaf.
         for path in receipt?.echoedPaths ?? [] { fields.set(expected.value(at: path), at: path) }
-        // An action runs on whatever the server has, so its version vouches for no key that the reply lacks.
-        let isVouchedFor = try !isAction || fields.count == returned.copy.fields.count
-        return ServerCopy(json: fields.bytes, version: isVouchedFor ? returned.copy.version : nil)
+        // An action runs on whatever the server has, so its version vouches for no key that the reply lacks. Dropping
+        // the version has the next edit read the record first, where it can.
+        let needsRead =
+            try isAction && fields.count != returned.copy.fields.count
+            && receiver.sources.hasWorkingReads(in: effect.record.collection)
+        return ServerCopy(json: fields.bytes, version: needsRead ? nil : returned.copy.version)
     }
 
     /// The record with only what is surely the write's own doing, and not another device's.

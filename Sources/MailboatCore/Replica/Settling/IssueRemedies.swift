@@ -141,6 +141,12 @@ struct IssueRemedies {
         if try isAnothersID || writer.view(change.id) == nil {
             let record = (issue.snapshot ?? change.fields).merging([idKey: change.id])
             guard change.kind == .patch else { return try writer.create(record, restoringFrom: change.seen) }
+            guard issue.reason != ReceiptKeeper.missingIDReason else {
+                // Making the record again would leave the server with two.
+                throw misuse(
+                    "Write \(issue.id) changes a record whose id the server did not return. Discard it, and edit the record that was pulled."
+                )
+            }
             let base = Merger(writer.collection.declaration).undoing(change, in: record)
             guard issue.kind != .gone, try writer.recall(base) else {
                 return try writer.create(record, restoringFrom: base)

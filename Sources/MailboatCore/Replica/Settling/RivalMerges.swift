@@ -23,7 +23,8 @@ struct RivalMerges {
     }
 
     private func patch(for rival: RivalRecord, of record: IncomingRecord) -> Change {
-        let (collection, base) = (record.address.collection, rival.base ?? [:])
+        let collection = record.address.collection
+        let base = rival.base ?? [:]
         let cleared = JSONObject(base.keys.map { ($0, JSONValue.null) })
         let fields = cleared.merging(rival.fields).removing(collection.unsentKeys + [collection.schema.idKey])
             .filtered { !base[$0].isSame(as: $1) }

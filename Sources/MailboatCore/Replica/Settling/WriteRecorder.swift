@@ -148,9 +148,8 @@ struct WriteRecorder {
         guard case .conflict(let current?) = outcome.answer, let record = try sources.record(of: write)?.record,
             let copy = usable(current, in: record.collection), copy.address == record
         else { return nil }
-        guard traits.canReadByID else { return copy }
         // A replayed copy may be old, and one without a version would let the next attempt go unchecked.
-        guard copy.copy.version != nil, !attempt.followsDoubt else { return nil }
+        if traits.canReadByID, copy.copy.version == nil || attempt.followsDoubt { return nil }
         return try mayBePartial(copy) ? nil : copy
     }
 
@@ -159,10 +158,11 @@ struct WriteRecorder {
         let collection = record.address.collection
         guard try sources.caveats(in: collection) != nil else { return false }
         let fields = try record.copy.fields
-        guard let stored = try transaction.records(collection).serverCopy(record.address.key) else {
-            return fields.count <= 2
-        }
-        return try stored.fields.contains { !$0.value.isNull && fields[$0.key] == nil }
+        let isBare = fields.count <= 2
+        guard let stored = try transaction.records(collection).serverCopy(record.address.key) else { return isBare }
+        guard try stored.fields.contains(where: { !$0.value.isNull && fields[$0.key] == nil }) else { return false }
+        // The missing key may be one that only rows have. With no read to ask, the refusal is the best copy that there is.
+        return try isBare || sources.hasWorkingReads(in: collection)
     }
 
     private func readBack(_ found: IncomingRecord?, of change: Change, sent: FrozenRequest) throws -> ReadBack {

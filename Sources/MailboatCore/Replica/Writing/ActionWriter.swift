@@ -15,7 +15,8 @@ struct ActionWriter {
             var effects = OptimisticEffects(transaction: transaction)
             try makeEffects(&effects)
             var call = call
-            (call.effects, call.notes) = (effects.changes, effects.notes)
+            call.effects = effects.changes
+            call.notes = effects.notes
             return try enqueue(call)
         }
     }

@@ -9,7 +9,8 @@ struct FileStaging {
         guard !contentType.isEmpty, contentType.utf8.allSatisfy({ (0x20...0x7E).contains($0) }) else {
             throw MailboatError(.invalidRecord, "A file's content type must be printable ASCII, such as 'image/jpeg'.")
         }
-        let (folder, options) = (database.folder, database.options)
+        let folder = database.folder
+        let options = database.options
         let file = StagedFile(key: options.random.key(), contentType: contentType, stagedAt: Timestamp(options.clock))
         try await database.write { try $0.files.save(file) }
         try await options.executor.run(writing: false) {

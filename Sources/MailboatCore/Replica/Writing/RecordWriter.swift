@@ -51,7 +51,8 @@ package struct RecordWriter {
             let isNew = try record.key == collection.key(fields[schema.idKey]) && canBeProvisional(record.key)
             if old != nil || (base != nil && !isNew) {
                 fields[schema.idKey] = try transaction.provisionalIDs.mintID(for: schema)
-                (record, old) = (RecordAddress(collection, try collection.key(fields[schema.idKey])), nil)
+                record = RecordAddress(collection, try collection.key(fields[schema.idKey]))
+                old = nil
             } else if !isNew {
                 throw MailboatError(
                     .notFound,
@@ -85,7 +86,8 @@ package struct RecordWriter {
         }
         try checkLimits(edited)
         guard !schema.isLocalOnly else {
-            (row.json, row.visibility) = (edited.bytes, .visible)
+            row.json = edited.bytes
+            row.visibility = .visible
             try records.put(row, at: record.key)
             return
         }

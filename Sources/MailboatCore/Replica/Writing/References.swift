@@ -26,7 +26,8 @@ struct References {
     /// The write with every provisional id that the server has replaced brought up to date.
     func resolving(_ body: WriteBody) throws -> WriteBody {
         var body = try body.mappingChanges { change in
-            let (paths, record) = (try paths(of: change), try transaction.address(of: change))
+            let paths = try paths(of: change)
+            let record = try transaction.address(of: change)
             change.seen = try resolving(change.seen, at: paths)
             change.fields = try resolving(change.fields, at: paths)
             guard let id = try transaction.aliases.assignedID(of: record) else { return }

@@ -52,7 +52,10 @@ public struct SyncIssue: Identifiable, Hashable, Sendable {
     private(set) var snapshot: JSONObject?
 
     init(id: Int64, kind: Kind, reason: String, collection: String) {
-        (self.id, self.kind, self.reason, self.collection) = (WriteID(rawValue: id), kind, reason, collection)
+        self.id = WriteID(rawValue: id)
+        self.kind = kind
+        self.reason = reason
+        self.collection = collection
     }
 
     init(_ issue: StoredIssue) {
@@ -67,12 +70,16 @@ public struct SyncIssue: Identifiable, Hashable, Sendable {
             conflict.mine == nil
             ? "The record was changed on the server, and deleted here." : "The record was changed on the server too."
         self.init(id: write.id, kind: .conflict, reason: reason, body: write.body)
-        (self.conflict, snapshot) = (conflict, conflict.mine ?? conflict.base)
+        self.conflict = conflict
+        snapshot = conflict.mine ?? conflict.base
     }
 
     private init(id: Int64, kind: Kind, reason: String, body: WriteBody) {
         self.init(id: id, kind: kind, reason: reason, collection: body.name)
-        (operation, recordID, fields, date) = (body.operation, body.change?.id, body.payload, body.madeAt)
+        operation = body.operation
+        recordID = body.change?.id
+        fields = body.payload
+        date = body.madeAt
     }
 
 }

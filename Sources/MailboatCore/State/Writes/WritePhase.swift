@@ -96,6 +96,8 @@ package struct WriteTraits: Sendable {
     /// The server knows the record by an id that the write has. An action and a server-id create have none.
     package var hasRecordID = true
     package var canReadByID = true
+    /// Reads have missed records that are listed, so the route for them is probably missing.
+    package var haveReadsFailed = false
     /// The record can be read by id, or is in a list.
     package var canLook = true
     package var checksVersions = false
@@ -165,7 +167,7 @@ extension WritePhase {
         guard traits.hasRecordID else { return refused(conflictReason, attempt, as: .clashed) }
         if attempt.followsDoubt, !attempt.isDeduplicated {
             // The conflict may be with our own earlier attempt, which only another read-back can tell.
-            return traits.canReadByID ? .inDoubt : outcomeUnknown(wasRestored: false)
+            return traits.canReadByID && !traits.haveReadsFailed ? .inDoubt : outcomeUnknown(wasRestored: false)
         }
         if hasCopy { return .ready }
         return traits.canLook ? .needsRead(refusal: nil) : .queued

@@ -45,7 +45,8 @@ struct ListingBoard: Sendable {
 
     /// The records that a read did not give, each with the last request that had been made by then.
     private var firstMisses: [RecordAddress: Int] = [:]
-    /// The collections in which a listed record could not be read, before that listing or after it.
+    /// The collections in which a listed record could not be read, before that listing or after it. Only what this
+    /// pass has seen lets a row stand for a read at once, since a route that was missing earlier may be back.
     var unreadable: Set<Int64> = []
 
     func isAwaited(_ collection: StoredCollection) -> Bool { awaited[collection.id]?.isEmpty == false }

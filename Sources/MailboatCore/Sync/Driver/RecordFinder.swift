@@ -90,7 +90,11 @@ struct RecordFinder {
             if !receiver.isOvertaken(reference.record) { try transaction.rereads.remove(reference.record) }
             return .absent
         case .listed(let pulls):
-            return try judge(reference, by: pulls, isForWrite: isForWrite, receiver: receiver)
+            return try letListingsStandForRead(of: reference, pulls, isForWrite: isForWrite, receiver: receiver)
+        case .held where try isForWrite && transaction.writeIndex.isInDoubt(reference.record):
+            // A later write that a restore put in doubt holds the row back. It cannot be settled until this one has gone.
+            let row = try finding.record(over: reference.record, transaction)
+            return try store(row.map(Finding.found) ?? .absent, about: reference, isForWrite: true, receiver: receiver)
         case .held:
             return .notBelieved
         case .searching, .unsure, .failed:
@@ -121,8 +125,8 @@ struct RecordFinder {
     }
 
     /// Lets listings stand for a read. Their row then shows every key, so one that no row has is taken to be missing.
-    private func judge(
-        _ reference: RecordReference, by pulls: [ListingBoard.Pull], isForWrite: Bool, receiver: RecordReceiver
+    private func letListingsStandForRead(
+        of reference: RecordReference, _ pulls: [ListingBoard.Pull], isForWrite: Bool, receiver: RecordReceiver
     ) throws -> Sight {
         let record = reference.record
         let receipts = try transaction.receipts.receipts(for: record).filter(\.awaitsSighting)

@@ -87,7 +87,7 @@ struct ScopePull: Sendable {
                 guard try sources.transaction.holdsUnfamiliarIDs(in: collection) else {
                     return page(step.request(of: scope))
                 }
-                ending = .stopped
+                end(as: .stopped)
             }
         }
         return nil
@@ -95,9 +95,8 @@ struct ScopePull: Sendable {
 
     mutating func handlePage(_ reply: SyncReply, receiver: RecordReceiver, in state: inout PassState) throws {
         openRequests -= 1
-        guard case .success(.page(let page)) = reply.result else {
-            return try handleFailure(reply.failure ?? .cursorExpired, receiver.transaction)
-        }
+        if let failure = reply.failure { return try handleFailure(failure, receiver.transaction) }
+        guard case .success(.page(let page)) = reply.result else { return end(as: .stopped) }
         state.health.askedPause = page.pause ?? state.health.askedPause
         if case .feed(let scope, let step, let pageCount) = stage {
             return try store(page, for: step, of: scope, pageCount: pageCount + 1, receiver, &state)
@@ -110,8 +109,8 @@ struct ScopePull: Sendable {
         case .more: break
         case .ended: try endPages(receiver.sources, &state)
         case .outdated: restart()
-        case .stopped: ending = .stopped
-        case .failed(let error): ending = .failed(error)
+        case .stopped: end(as: .stopped)
+        case .failed(let error): end(as: .failed(error))
         }
     }
 
@@ -132,9 +131,11 @@ struct ScopePull: Sendable {
 
     /// Ends it early, keeping its place.
     mutating func fail(_ error: BackendError, _ transaction: StoreTransaction) throws {
-        ending = .failed(error)
+        end(as: .failed(error))
         if var run { try PageRecorder(transaction: transaction).suspend(&run) }
     }
+
+    private mutating func end(as ending: Ending) { self.ending = ending }
 
     private mutating func page(_ request: PullRequest) -> OpenRequest {
         openRequests += 1
@@ -144,13 +145,13 @@ struct ScopePull: Sendable {
 
     private mutating func begin(_ sources: RecordSources, _ state: inout PassState) throws {
         let transaction = sources.transaction
-        guard let scope = try transaction.scopes.scope(scopeID) else { return ending = .stopped }
+        guard let scope = try transaction.scopes.scope(scopeID) else { return end(as: .stopped) }
         if !hasBegun {
             if condition != .always, try transaction.subscriptions.isFresh(scope) {
-                return ending = .skipped(isFresh: true)
+                return end(as: .skipped(isFresh: true))
             }
             if condition == .ifCheap, !scope.canPullChanges, scope.progress.listedAt != nil {
-                return ending = .skipped(isFresh: false)
+                return end(as: .skipped(isFresh: false))
             }
             start = (Timestamp(transaction.options.clock), try transaction.subscriptions.watchedValue(of: scope))
         }
@@ -168,27 +169,27 @@ struct ScopePull: Sendable {
     private mutating func restart() {
         restarts += 1
         stage = .due
-        if restarts >= Self.maxRestarts { ending = .failed(.tryLater("The listing keeps changing under its pages.")) }
+        if restarts >= Self.maxRestarts { end(as: .failed(.tryLater("The listing keeps changing under its pages."))) }
     }
 
     private mutating func handleFailure(_ error: BackendError, _ transaction: StoreTransaction) throws {
         if error.spoilsPlace, case .paging = stage {
             try PageRecorder(transaction: transaction).expire(scopeID, distrustingRemovals: false)
-            ending = .failed(error)
+            end(as: .failed(error))
             return
         }
         guard error.kind == .cursorExpired else { return try fail(error, transaction) }
         guard error.dataLoss != .certain else {
             try transaction.serverWatch.noteReplacement()
-            return ending = .stopped
+            return end(as: .stopped)
         }
         switch stage {
         case .feed(_, .newest, _):
-            ending = .failed(error)
+            end(as: .failed(error))
         case .feed(let scope, .newer, _):
             stage = .feed(scope, .newest, pageCount: 0)
         case .feed(_, .older, _):
-            guard var scope = try transaction.scopes.scope(scopeID) else { return ending = .stopped }
+            guard var scope = try transaction.scopes.scope(scopeID) else { return end(as: .stopped) }
             scope.progress.feed?.marks = []
             try transaction.scopes.save(scope)
             stage = .feed(scope, .newest, pageCount: 0)
@@ -213,7 +214,7 @@ struct ScopePull: Sendable {
         switch next {
         case .finish: try finishRun(sources)
         case .confirmAbsences: stage = .confirming(afterRow: 0)
-        case .awaitApp: ending = .stopped
+        case .awaitApp: end(as: .stopped)
         }
     }
 
@@ -223,13 +224,13 @@ struct ScopePull: Sendable {
         guard let scope = run?.scope else { return nil }
         let absent = try sources.transaction.members.absent(
             from: scope, since: scope.progress.listing, afterRow: last, limit: state.batchLimit)
-        guard let end = absent.last else {
+        guard let lastAbsent = absent.last else {
             if openRequests == 0 { try finishRun(sources) }
             return nil
         }
         let members = absent.map(\.reference)
         guard state.mayAsk(about: members.map(\.record)) else { return nil }
-        stage = .confirming(afterRow: end.row)
+        stage = .confirming(afterRow: lastAbsent.row)
         openRequests += 1
         return OpenRequest(reading: members, for: .confirm(members, scope: scopeID))
     }
@@ -242,12 +243,15 @@ struct ScopePull: Sendable {
         listsNext = mayRepeat || (goal == .listing && (!run.isListing || run.isResumed))
         if mayRepeat { restarts += 1 }
         // Pages that an earlier pass began are old news by their end, so the scope is pulled once more.
-        if listsNext || run.isResumed { return stage = .due }
+        if listsNext || run.isResumed {
+            stage = .due
+            return
+        }
         try succeed(wasListing: run.isListing, sources.transaction)
     }
 
     private mutating func succeed(wasListing: Bool, _ transaction: StoreTransaction) throws {
-        ending = .pulled(wasListing: wasListing, at: Timestamp(transaction.options.clock))
+        end(as: .pulled(wasListing: wasListing, at: Timestamp(transaction.options.clock)))
         if let start {
             try transaction.subscriptions.noteFresh(scopeID, since: start.time, watchedValue: start.watchedValue)
         }
@@ -266,11 +270,12 @@ struct ScopePull: Sendable {
 
     private mutating func beginOlderPage(of scope: Scope, gap: Int64?) {
         guard let marks = scope.progress.feed?.marks, !marks.isEmpty else {
-            return stage = .feed(scope, .newest, pageCount: 0)
+            stage = .feed(scope, .newest, pageCount: 0)
+            return
         }
         // The gap may have been filled since the app saw it.
         let mark = gap == nil ? marks.last : marks.first { $0.floor == gap && $0.isGap }
-        guard let mark, mark.older != nil else { return ending = .stopped }
+        guard let mark, mark.older != nil else { return end(as: .stopped) }
         stage = .feed(scope, .older(mark), pageCount: 0)
     }
 
@@ -280,12 +285,12 @@ struct ScopePull: Sendable {
     ) throws {
         let transaction = receiver.transaction
         guard let scope = try FeedRecorder.store(page, for: step, in: asked, receiver: receiver) else {
-            if try transaction.serverWatch.isReplaced() { return ending = .stopped }
+            if try transaction.serverWatch.isReplaced() { return end(as: .stopped) }
             return restart()
         }
         switch step {
         case .older:
-            ending = .stopped
+            end(as: .stopped)
         case .newer(let cursor, _)
         where scope.progress.cursor != nil && page.next != nil && pageCount < Self.maxCatchUpPages:
             stage = .feed(scope, .newer(than: cursor, page: page.next), pageCount: pageCount)

@@ -106,6 +106,17 @@ struct WriteAgenda: Sendable {
             roster.rest(id)
             return true
         }
+        return try giveTurn(to: &write, &group, &window, mayUpload: mayUpload, sources, &state)
+    }
+
+    /// Finds what a write that is not stuck needs, and starts on that if the window admits it. Returns false if it closes
+    /// the window instead.
+    private mutating func giveTurn(
+        to write: inout QueuedWrite, _ group: inout WriteGroup, _ window: inout WriteWindow, mayUpload: Bool,
+        _ sources: RecordSources, _ state: inout PassState
+    ) throws -> Bool {
+        let transaction = sources.transaction
+        let id = write.id
         // A write that keeps failing goes alone, so that it cannot take others down with it.
         let goesAlone = roster.begun[id]?.goesAlone == true || write.failures >= 2
         let kind = try WriteWindow.Kind(of: write, goesAlone: goesAlone, in: transaction)
@@ -160,8 +171,11 @@ struct WriteAgenda: Sendable {
         let receiver = RecordReceiver(sources, askedAt: Timestamp(sources.transaction.options.clock))
         let recorder = WriteRecorder(receiver: receiver)
         switch need {
-        case .nothing, .upload:
+        case .nothing:
             return try join(&write, &group, sources)
+        case .upload:
+            // An upload is a request of its own, and joins no group.
+            return .mustWait
         case .wait(let reason):
             try roster.wait(&write, reason: reason, recorder, &state)
         case .enter(let phase):
@@ -282,6 +296,7 @@ struct WriteAgenda: Sendable {
             attempt.wasOverlapped = request.wasOverlapped
             attempt.sharesAFailure = outcome.sharesAFailure
             if outcome.success != nil { try touched.add(write) }
+            roster.begun[write.id]?.sentVersion = write.frozen?.version
             let phase = try recorder.record(outcome, of: &write, attempt: attempt)
             hasDeliveredOwnWrite = hasDeliveredOwnWrite || (phase == .delivered && write.id <= lastOwnWrite)
             if let error = note(outcome, of: write.id, leadingTo: phase, inBatchOf: sendings.count) {

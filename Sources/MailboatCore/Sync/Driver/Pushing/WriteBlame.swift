@@ -55,7 +55,10 @@ struct WriteBlame: Sendable {
     mutating func endProbe(_ sources: RecordSources, _ roster: inout WriteRoster, _ state: inout PassState) throws {
         guard let probe = probe.take() else { return }
         let culprit = probe.culprit ?? .server
-        if probe.failures.isEmpty, culprit != .server { return assumesServerIsUp = true }
+        if probe.failures.isEmpty, culprit != .server {
+            assumesServerIsUp = true
+            return
+        }
         try blame(culprit, for: probe.failures, sources, &roster, &state)
     }
 
@@ -77,7 +80,10 @@ struct WriteBlame: Sendable {
             try recorder.recordWait(of: &write, reason: failure.error.reason, usesAttempt: usesAttempt)
         }
         assumesServerIsUp = false
-        guard goesOn else { return wasCutShort = true }
+        guard goesOn else {
+            wasCutShort = true
+            return
+        }
         for name in newlyFailing { roster.failureStreaks[name, default: 0] += 1 }
         for failure in failures {
             state.outcome.failedWrites.append(failure.write)

@@ -12,6 +12,8 @@ struct WriteRoster: Sendable {
         /// How often it had to be merged anew.
         var merges = 0
         var goesAlone = false
+        /// The version that its last attempt named.
+        var sentVersion: String?
         var uploadedFiles: [String] = []
 
         var mayBePassed: Bool {
@@ -64,7 +66,7 @@ struct WriteRoster: Sendable {
             try move(write, to: next, recorder, &state)
         default:
             let records = transaction.records(record.collection)
-            let refusedVersion = phase == .needsRead(refusal: nil) ? try records.serverCopy(record.key)?.version : nil
+            let refusedVersion = phase == .needsRead(refusal: nil) ? begun[write.id]?.sentVersion : nil
             let sight = try RecordFinder(sources: receiver.sources).store(
                 finding, about: look.reference, isForWrite: true, receiver: receiver)
             // What was stored may have rewritten the write, or ended it.
