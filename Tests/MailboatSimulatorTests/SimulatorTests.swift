@@ -7,6 +7,12 @@ import Testing
         #expect(failure?.report() == nil)
     }
 
+    /// Each of these once showed a fault in the engine.
+    @Test(arguments: [3543, 3849, 4571, 5490, 6270, 6872, 7042, 7713, 7719, 7844, 7955, 9044, 9568] as [UInt64])
+    func aSeedThatOnceFailedHolds(seed: UInt64) async throws {
+        #expect(try await Simulator.run(seed: seed).violation == nil)
+    }
+
     @Test(arguments: [3, 17, 42] as [UInt64])
     func aSeedReplaysIdentically(seed: UInt64) async throws {
         let (first, second) = (try await Simulator.run(seed: seed), try await Simulator.run(seed: seed))

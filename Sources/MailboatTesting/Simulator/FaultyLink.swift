@@ -43,17 +43,22 @@ struct FaultyLink: SyncBackend, @unchecked Sendable {  // Used by the run's one 
     func pull(_ request: PullRequest) async throws -> PullPage {
         try simulation.disturb(request)
         let kind = request.isFeed ? "feed" : request.cursor == nil ? "listing" : "changes"
-        return try await travel(
+        let page = try await travel(
             start("pull \(request.collection) \(kind)\(request.page == nil ? "" : ", further")", rate: 0.4)
         ) {
             try await saboteur.page(for: request) { try await backend.pull(request) }
         }
+        if request.collection == "notes", page.next == nil { ledger.listedDevices.insert(device) }
+        return page
     }
 
     func read(_ request: ReadRequest) async throws -> [ServerRecord] {
         try await travel(start("read \(request.collection) \(request.ids.map(\.summary))", rate: 0.5)) {
             let records = try saboteur.showing(await backend.read(request))
             if records.isEmpty { stage.log("    server: has none of \(request.ids.map(\.summary))") }
+            if records.isEmpty, request.collection == "notes", !ledger.listedDevices.contains(device) {
+                ledger.missedBeforeListing[device, default: []].formUnion(request.ids)
+            }
             // After a create whose answer never came, no receipt says that a replica is behind.
             for id in request.ids where records.isEmpty && ledger.isNewerThanReplica(id) {
                 ledger.forgiveDeletes(of: id, on: device) { $0.wasInDoubt || $0.device != device }

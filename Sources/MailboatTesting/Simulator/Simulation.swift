@@ -305,10 +305,10 @@ final class Simulation {
             for record in wanted {
                 let copy = shown[record["id"]]
 
-                // With no read, a dropped value of a record that was in no list stays on as a kept key.
+                // With no read, a dropped value that no list showed, or that its user discarded, stays on as a kept key.
                 let isKept = { (key: String) in
                     !self.stage.scenario.hasReads && record[key] == nil
-                        && Mark.all(in: copy?[key]).contains { self.ledger[$0].isMasked }
+                        && Mark.all(in: copy?[key]).contains { self.ledger[$0].isMasked || self.ledger[$0].isGivenUp }
                 }
                 let keys = record.merging(copy ?? [:]).keys.filter {
                     !isKept($0) && !["rev", "rank"].contains($0)

@@ -50,6 +50,9 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
     var references: [Intent] = []
     /// What each device's user has seen or been told of, and so may overwrite.
     var seen: [Int: Set<Mark>] = [:]
+    /// The devices that have listed their notes to the end, and the notes that the others have failed to read.
+    var listedDevices = Set<Int>()
+    var missedBeforeListing: [Int: Set<JSONValue>] = [:]
     private(set) var entries: [Entry] = []
     private(set) var folderBirths: [JSONValue: Mark] = [:]
     /// Every mark that each record has held on the server.
@@ -119,6 +122,10 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
             stage.check(
                 .writesAreAccountedFor, listed[entry.device].marks.contains(mark),
                 "The write \(mark) of device \(entry.device) was lost.")
+        }
+        // With nothing that shows a record, a missing route cannot be told from a missing record.
+        for id in births.keys where !stage.scenario.habits.missingMethods.isEmpty {
+            for device in filteredDevices where wasOutOfSight(id, of: device) { forgiveDeletes(of: id, on: device) }
         }
         for delete in deletes where self[delete.birth].landedAt != nil && !deleted.contains(delete.birth) {
             stage.check(
@@ -201,6 +208,13 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
         return past.last.flatMap(\.self) != nil && past.contains { $0 == nil }
     }
 
+    /// Whether a record has ever been where neither a read nor a device's lists could show it.
+    func wasOutOfSight(_ id: JSONValue, of device: Int) -> Bool {
+        guard !stage.scenario.hasReads else { return false }
+        if missedBeforeListing[device]?.contains(id) == true { return true }
+        return filteredDevices.contains(device) && states[id, default: []].contains { $0.record?["team"] == "blue" }
+    }
+
     /// Forgives the deletes of a record, which its device cannot tell from one that is gone.
     func forgiveDeletes(of id: JSONValue, on device: Int, if isForgiven: (Entry) -> Bool = { _ in true }) {
         deletes.removeAll {
@@ -216,8 +230,10 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
             mask(drop) { state == nil || !(state?[$0]).isSameValue(as: request.server?[$0]) }
         }
         forgiveIfUnlisted(drop)
+        // A read that gives an earlier record of that id makes a dropped create look delivered.
+        let isStillRead = stage.scenario.habits.deletesSoftly && states[request.id] != nil
         if request.operation == .create, drop.fields == request.changes,
-            recentStates(of: request.id).contains(where: { $0 != nil })
+            isStillRead || recentStates(of: request.id).contains(where: { $0 != nil })
         {
             mask(drop) { _ in true }
         }
@@ -228,9 +244,8 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
 
     /// Only a list shows that a delete was dropped, and with no reads, that anything was.
     private func forgiveIfUnlisted(_ drop: Drop) {
-        guard filteredDevices.contains(drop.device),
-            recentStates(of: drop.request.id).contains(where: { $0?["team"] == "blue" })
-        else { return }
+        let states = recentStates(of: drop.request.id) + (drop.request.operation == .create ? [drop.fields] : [])
+        guard filteredDevices.contains(drop.device), states.contains(where: { $0?["team"] == "blue" }) else { return }
         if drop.request.operation == .delete { forgiveDeletes(of: drop.request.id, on: drop.device) }
         if !stage.scenario.hasReads { mask(drop) { _ in true } }
     }
@@ -256,7 +271,11 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
                 .serversCounterIsExact, change.after?.hasExactLikes != false,
                 "The server's counter is wrong: \(change.after ?? [:])")
         }
-        if scenario.versions, request.operation != .action {
+        // A retried edit has no version to send if the device has let go of its record, and nothing shows it again.
+        let isBlind =
+            !scenario.hasReads && request.operation == .update && request.version == nil
+            && (isNewerThanReplica(change.id) || wasOutOfSight(change.id, of: device))
+        if scenario.versions, request.operation != .action, !isBlind {
             // Whoever deletes a record that they know only by its summary has chosen not to look at the rest.
             let known = change.before?.filtered { key, _ in
                 change.after != nil || !scenario.habits.summarises.contains(key)
@@ -267,6 +286,11 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
                 "Device \(device) overwrote \(unseen.sorted()) without having seen it.")
         }
         guard let before = change.before, let after = change.after else { return }
+        // A device cannot keep the keys of a record that it has no way to see, if its route sends the whole record.
+        let isOutOfSight = !scenario.hasReads && filteredDevices.contains(device) && before["team"] == "blue"
+        if isOutOfSight, scenario.rest?.putsWholeRecords == true { return }
+        // A list is one value. An editor from before a record was made again sets its own, which never had those keys.
+        let isMadeAgain = births[change.id, default: []].count > 1
         let items = (after["items"]?.arrayValue ?? []).filter { $0[Mark.unknownKey] == nil }.map { $0["id"] }
         let hasStrippedItem = (before["items"]?.arrayValue ?? []).contains {
             $0[Mark.unknownKey] != nil && items.contains($0["id"])
@@ -275,7 +299,7 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
             before[$0]?.isNull == false && after[$0]?.isNull != false
         }
         stage.check(
-            .unknownFieldsSurvive, !hasStrippedItem && !hasErasedKey,
+            .unknownFieldsSurvive, (isMadeAgain || !hasStrippedItem) && !hasErasedKey,
             "Device \(device) erased a field that it never changed: \(after)")
     }
 

@@ -69,9 +69,10 @@ struct OutboxWatch {
             try await issue.operation == .delete
                 ? dropping("A retry", where: { $0.recordID == issue.recordID }, by: retry) : retry()
         } catch let error as MailboatError where error.code == .invalidState {
-            // The user is told to retry the record's create instead.
-            return stage.check(
-                .engineDoesNotThrow, issues.contains { $0.id != issue.id && $0.operation != .update }, error.message)
+            // The user is told to retry the record's create instead, or that the server never gave the record's id.
+            let hasCreate = issues.contains { $0.id != issue.id && $0.operation != .update }
+            let lacksID = !stage.scenario.answersCarryRecords && issue.recordID?.integerValue ?? 0 < 0
+            return stage.check(.engineDoesNotThrow, hasCreate || lacksID, error.message)
         }
         for write in try device.pendingWrites() where !waiting.contains(write.id) && write.operation == .create {
             ledger.allowAgain(
@@ -101,7 +102,8 @@ struct OutboxWatch {
     private func insist(on issue: SyncIssue) throws {
         guard let id = issue.recordID else { return }
         ledger.giveUp(ledger.history[id] ?? [], on: device.number)
-        for write in try device.pendingWrites() where write.recordID ?? write.fields["note"] == id {
+        for write in try listedWrites()
+        where (write.issue == nil || write.issue == .conflict) && write.recordID ?? write.fields["note"] == id {
             ledger.giveUp(Mark.all(in: write.fields), on: device.number)
         }
     }
@@ -173,7 +175,8 @@ struct OutboxWatch {
             .filesStayWhileNeeded, issue.reason?.contains("missing from this device") != true,
             "\(name) has lost a file.")
         guard issue.issue == .notTaken || issue.issue == .partlyTaken, let title = issue.fields["title"]?.stringValue,
-            let mark = Mark.all(inText: title).first, !ledger[mark].isRepeatedOnPurpose, !ledger[mark].wasInDoubt
+            let mark = Mark.all(inText: title).first, !ledger[mark].isRepeatedOnPurpose, !ledger[mark].wasInDoubt,
+            !ledger.wasOutOfSight(issue.recordID ?? .null, of: device.number)
         else { return }
         // A title that the server still has was never undone.
         let isTaken = try server.records(in: issue.collection).contains {
