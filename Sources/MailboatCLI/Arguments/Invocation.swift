@@ -41,7 +41,8 @@ struct Invocation: Sendable {
 
     /// Returns the words that are not this command's flags.
     private mutating func takeFlags(from words: ArraySlice<String>) throws -> [Word] {
-        var (words, rest) = (words, [Word]())
+        var words = words
+        var rest: [Word] = []
         while let word = words.popFirst() {
             if word == "--" { return rest + words.map { Word(text: $0, looksLikeFlag: false) } }
             let parts = word.split(separator: "=", maxSplits: 1, omittingEmptySubsequences: false).map(String.init)

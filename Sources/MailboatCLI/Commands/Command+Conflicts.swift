@@ -28,7 +28,8 @@ extension Command {
         guard let resolution = sides[invocation[.side]] else {
             throw invocation.mistake("Choose mine, theirs or both, not '\(invocation[.side])'.")
         }
-        let (collection, id) = (invocation[.collection], invocation.recordID)
+        let collection = invocation[.collection]
+        let id = invocation.recordID
         let record = try StoreDirectory(invocation).write { transaction in
             guard let issue = try transaction.conflictIssue(on: id, in: collection) else {
                 throw MailboatError(.notFound, "'\(collection)' has no conflict on '\(invocation[.id])'.")

@@ -16,7 +16,8 @@ extension Command {
             $0.split(separator: ",", omittingEmptySubsequences: false)
         }
         .map(invocation.ordering)
-        (selection.limit, selection.searchText) = (try invocation.number(.limit, in: 0...Int.max), invocation[.search])
+        selection.limit = try invocation.number(.limit, in: 0...Int.max)
+        selection.searchText = invocation[.search]
         let directory = try StoreDirectory(invocation)
         try directory.read { transaction in
             guard try !directory.isUnused(invocation[.collection], in: transaction) else { return }

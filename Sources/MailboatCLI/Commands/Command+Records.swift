@@ -7,7 +7,8 @@ extension Command {
         operands: [.folder, .collection, .record]
     ) { invocation in
         let directory = try StoreDirectory(invocation)
-        let (text, options) = (invocation[.record], directory.options)
+        let text = invocation[.record]
+        let options = directory.options
         let bytes = text == "-" ? try Input(text).all(maxBytes: options.maxRecordBytes) : Array(text.utf8)
         let fields = try JSONObject(parsing: bytes, maxDepth: options.maxDepth)
         let record = try directory.write { transaction in
@@ -23,7 +24,8 @@ extension Command {
         details: "A provisional id still finds its record after the server has assigned another.",
         operands: [.folder, .collection, .id]
     ) { invocation in
-        let (directory, collection) = (try StoreDirectory(invocation), invocation[.collection])
+        let directory = try StoreDirectory(invocation)
+        let collection = invocation[.collection]
         let record = try directory.read { transaction in
             try directory.isUnused(collection, in: transaction)
                 ? nil : transaction.records(in: collection).view(invocation.recordID)

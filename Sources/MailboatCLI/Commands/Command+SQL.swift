@@ -11,7 +11,8 @@ extension Command {
             """,
         flags: [.table, .owner, .team, .members, .membersTeam, .membersUser, .everyone]
     ) { invocation in
-        let (owner, team) = try (invocation[.owner], invocation.team())
+        let owner = invocation[.owner]
+        let team = try invocation.team()
         guard invocation.has(.everyone) == (owner == nil && team == nil) else {
             throw invocation.mistake("Give either '--public', or at least one of '--owner' and '--team'.")
         }

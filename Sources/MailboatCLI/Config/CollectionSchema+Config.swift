@@ -20,7 +20,8 @@ extension CollectionSchema {
         if section.object["conflicts"]?.objectValue != nil, let rule = try section.section("conflicts") {
             try rule.allowOnly(["latestWins"])
             guard let field = try rule.string("latestWins") else { throw rule.missing("latestWins") }
-            (policy, latestField) = (.latestWins, field)
+            policy = .latestWins
+            latestField = field
             return
         }
         policy = try section.choice("conflicts", of: [.localWins, .serverWins, .ask, .latestWins]) ?? policy

@@ -9,7 +9,8 @@ struct PassSummary {
     private let holdsRemovals: Bool
 
     init(of store: UntypedStore, report: SyncReport?, error: MailboatError?) async throws {
-        (self.report, self.error) = (report, error)
+        self.report = report
+        self.error = error
         status = try await store.status()
         holdsRemovals = try store.read { try $0.holdsRemovals() }
     }

@@ -29,7 +29,8 @@ extension String {
 extension [UInt8] {
     /// Appends valid JSON as one line that is safe to print, and has the same value.
     mutating func append(json: UnsafeBufferPointer<UInt8>) {
-        var (copied, index) = (0, 0)
+        var copied = 0
+        var index = 0
         while index < json.count {
             let byte = json[index]
             // Only these bytes start an unsafe character.
@@ -41,7 +42,8 @@ extension [UInt8] {
             self += json[copied..<index]
             // In valid JSON, a raw byte below a space can only be white space between tokens.
             if byte >= 0x20 { self += String(decoding: json[index..<end], as: UTF8.self).escaped.utf8 }
-            (copied, index) = (end, end)
+            copied = end
+            index = end
         }
         self += json[copied...]
     }

@@ -26,7 +26,8 @@ struct Table {
             while line.last == " " { line.removeLast() }
             try output.line(text: line)
         }
-        (self.widths, held) = (widths, [])
+        self.widths = widths
+        held = []
     }
 
     private static func shortened(_ cell: String) -> String {

@@ -78,7 +78,10 @@ public struct OfflinePlan: Sendable {
 
     private mutating func take(_ turn: Turn) {
         let size = choices[turn.choice].candidate.levels[turn.step].estimatedBytes
-        guard size <= budget - bytes else { return choices[turn.choice].bytesLeft = budget - bytes }
+        guard size <= budget - bytes else {
+            choices[turn.choice].bytesLeft = budget - bytes
+            return
+        }
         choices[turn.choice].chosenCount += 1
         bytes += size
         turns.append(turn)

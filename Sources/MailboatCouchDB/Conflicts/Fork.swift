@@ -9,7 +9,8 @@ struct Fork: Sendable {
     init?(_ leaves: [Revision]) {
         let live = leaves.live.filter { $0.body != nil }
         guard live.count > 1 else { return nil }
-        (winner, loser) = (live[0], live[1])
+        winner = live[0]
+        loser = live[1]
     }
 
     private var shared: Set<RevisionID> { winner.ancestry.intersection(loser.ancestry) }
@@ -37,7 +38,8 @@ struct Fork: Sendable {
     private func fields(holding revisions: Set<RevisionID>, latest: Revision, in database: CouchDatabase) async throws
         -> JSONObject?
     {
-        var (fields, held) = (latest.fields, latest.ancestry)
+        var fields = latest.fields
+        var held = latest.ancestry
         // CouchDB keeps a limited history, so what is older than it proves nothing.
         let horizon = latest.history.last?.generation ?? 0
         while let next = revisions.subtracting(held).filter({ $0.generation >= horizon }).max() {

@@ -36,7 +36,8 @@ extension HTTPCall {
                 input.withUnsafeBufferPointer { input in
                     stream.pointee.next_in = UnsafeMutablePointer(mutating: input.baseAddress)
                     stream.pointee.next_out = output.baseAddress
-                    (stream.pointee.avail_in, stream.pointee.avail_out) = (count, count)
+                    stream.pointee.avail_in = count
+                    stream.pointee.avail_out = count
                     written = deflate(stream, Z_FINISH) == Z_STREAM_END ? Int(stream.pointee.total_out) : 0
                 }
             }

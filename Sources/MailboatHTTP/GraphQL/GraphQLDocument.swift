@@ -29,7 +29,10 @@ struct GraphQLDocument: Sendable {
 
     /// One request that runs the fields in order. Their variables and fragments are renamed apart.
     static func request(sharedBy calls: [(field: Field, variables: JSONObject)]) -> JSONValue {
-        var (definitions, selections, fragments, variables) = ([String](), [String](), [String](), JSONObject())
+        var definitions: [String] = []
+        var selections: [String] = []
+        var fragments: [String] = []
+        var variables = JSONObject()
         for (index, call) in calls.enumerated() {
             let prefix = alias(index) + "_"
             definitions += renaming(call.field.definitions, with: prefix)
@@ -53,7 +56,8 @@ struct GraphQLDocument: Sendable {
         let depths = depths(of: tokens)
         return tokens.indices.map { index in
             guard index > 0 else { return tokens[index] }
-            let (before, token) = (tokens[index - 1], tokens[index])
+            let before = tokens[index - 1]
+            let token = tokens[index]
             let isSpread = before == "..." && !["on", "@", "{"].contains(token)
             let isFragment = before == "fragment" && depths[index] == 0 && tokens.dropFirst(index + 1).first == "on"
             return before == "$" || isSpread || isFragment ? prefix + token : token
@@ -71,7 +75,8 @@ struct GraphQLDocument: Sendable {
     }
 
     private static func field(in tokens: [String]) -> Field? {
-        var (definitions, current) = ([[String]](), [String]())
+        var definitions: [[String]] = []
+        var current: [String] = []
         for (token, depth) in zip(tokens, depths(of: tokens)) {
             current.append(token)
             guard token == "}", depth == 0 else { continue }

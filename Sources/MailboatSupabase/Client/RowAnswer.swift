@@ -26,9 +26,10 @@ struct RowAnswer {
         let bytes = Array(json)
         let values = try JSONScanner.values(at: Self.keys, in: bytes, maxDepth: .max)
         row = try JSONScanner.range(at: ["row"], in: bytes, maxDepth: .max).map { bytes[$0] }
-        (version, gone, status, code) = (
-            values[0]?.stringValue, values[1], values[2]?.stringValue, values[3]?.stringValue
-        )
+        version = values[0]?.stringValue
+        gone = values[1]
+        status = values[2]?.stringValue
+        code = values[3]?.stringValue
         message = values[4]?.stringValue?.shortened ?? "The server gave no reason."
     }
 

@@ -31,11 +31,14 @@ struct PlannedCheck {
             if let skip { throw ProbeSkip(skip) }
             try await body()
         } catch let skip as ProbeSkip {
-            (verdict, reason) = (.skipped, skip.reason)
+            verdict = .skipped
+            reason = skip.reason
         } catch let failure as ProbeFailure {
-            (verdict, reason) = (.failed, failure.reason)
+            verdict = .failed
+            reason = failure.reason
         } catch {
-            (verdict, reason) = (.failed, "A call failed: \(MailboatError(wrapping: error).message)")
+            verdict = .failed
+            reason = "A call failed: \(MailboatError(wrapping: error).message)"
         }
         return ConformanceReport.Check(name: name, verdict: verdict, reason: reason, evidence: evidence)
     }

@@ -24,7 +24,8 @@ extension Probe {
         async throws -> Pulled
     {
         var request = PullRequest(collection: suite.collection, idKey: suite.idKey, cursor: cursor, limit: limit)
-        var (pulled, visited) = (Pulled(), Set<String>())
+        var pulled = Pulled()
+        var visited = Set<String>()
         repeat {
             let page = try await call { [backend, request] in try await backend.pull(request) }
             for record in page.records where record.collection == suite.collection {

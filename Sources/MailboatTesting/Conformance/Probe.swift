@@ -97,7 +97,8 @@ final class Probe: Sendable {
             } catch {
                 // Those whose ids are known can still go.
             }
-            var (seen, leftovers) = (Set<JSONValue>(), [JSONValue]())
+            var seen = Set<JSONValue>()
+            var leftovers: [JSONValue] = []
             for id in candidates where seen.insert(id.canonicalID).inserted {
                 do {
                     if let record = try await current(id), isOurs(record) { try await delete(record) }

@@ -19,7 +19,8 @@ struct PullChecks {
     }
 
     private func listing() async throws {
-        let (live, deleted) = try await (probe.create(), probe.create())
+        let live = try await probe.create()
+        let deleted = try await probe.create()
         try await probe.delete(deleted)
         let whole = try await probe.pull()
         let paged = try await probe.pull(limit: limit(for: whole))
@@ -39,7 +40,8 @@ struct PullChecks {
     }
 
     private func changes() async throws {
-        let (edited, deleted) = try await (probe.create(), probe.create())
+        let edited = try await probe.create()
+        let deleted = try await probe.create()
         let listing = try await probe.pull()
         guard let start = listing.cursor else { throw Self.noFeed }
         let written = try await [probe.apply(probe.update(of: edited)), probe.create(), probe.create()]
@@ -71,8 +73,10 @@ struct PullChecks {
     }
 
     private func announcement() async throws {
-        let (probe, record) = (probe, try await probe.create())
-        let (clock, deadline) = (probe.suite.clock, probe.suite.clock.uptime + probe.suite.timeout)
+        let probe = probe
+        let record = try await probe.create()
+        let clock = probe.suite.clock
+        let deadline = probe.suite.clock.uptime + probe.suite.timeout
         try await withThrowingTaskGroup(of: Void.self) { group in
             // A first wait may end at once, for whatever changed before anyone listened.
             group.addTask { for _ in 0..<2 { try await probe.backend.waitForChanges() } }

@@ -73,7 +73,8 @@ struct WriteChecks {
 
     /// A write that cannot succeed must neither take the others down nor swap its outcome with theirs.
     private func batch() async throws {
-        let (deleted, live) = try await (probe.create(), probe.create())
+        let deleted = try await probe.create()
+        let live = try await probe.create()
         try await probe.delete(deleted)
         var batch = [probe.update(of: deleted), probe.update(of: live)]
         if probe.backend.maxBatchCount > 2 { batch.append(try await probe.update(of: probe.create())) }

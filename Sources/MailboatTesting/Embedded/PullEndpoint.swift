@@ -37,7 +37,8 @@ struct PullEndpoint {
 
     private func changes(after start: Int64) throws -> PullPage {
         var page = PullPage(records: [], serverIdentity: state.name)
-        var (position, byteCount) = (start, 0)
+        var position = start
+        var byteCount = 0
         try transaction.connection.scan(
             "SELECT sequence, json, id FROM records WHERE collection = ? AND sequence > ? ORDER BY sequence",
             [.text(request.collection), .integer(start)]
@@ -63,7 +64,8 @@ struct PullEndpoint {
 
     private func listing(from start: Bookmark) throws -> PullPage {
         var page = PullPage(records: [], cursor: options.hasChangeFeed ? start.cursor : nil, serverIdentity: state.name)
-        var (reached, byteCount) = (start, 0)
+        var reached = start
+        var byteCount = 0
         var rowsToSkip = options.pagesByOffset ? start.offset : 0
         // Every key sorts after minus infinity: numbers by value, and text after numbers.
         let after = (options.pagesByOffset ? nil : start.lastKey?.sql) ?? .real(-.infinity)

@@ -8,7 +8,9 @@ import Observation
     public var value: Value {
         get { shown }
         set {
-            (shown, writer.unsaved, isSaved) = (newValue, newValue, false)
+            shown = newValue
+            writer.unsaved = newValue
+            isSaved = false
             scheduleSave()
         }
     }
@@ -88,5 +90,8 @@ import Observation
         }
     }
 
-    private func note(_ error: MailboatError?) { (self.error, isSaved) = (error, writer.unsaved == nil) }
+    private func note(_ error: MailboatError?) {
+        self.error = error
+        isSaved = writer.unsaved == nil
+    }
 }

@@ -41,7 +41,10 @@ import Observation
     }
 
     /// Stops loading, as when the image has scrolled out of view.
-    public func cancel() { (loading, reconnecting) = (nil, nil) }
+    public func cancel() {
+        loading = nil
+        reconnecting = nil
+    }
 
     @concurrent private nonisolated static func decode(
         _ media: CachedMedia, _ maxPixels: Int, with decoder: DecodedImages<Image>.Decoder

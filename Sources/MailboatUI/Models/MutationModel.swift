@@ -20,7 +20,9 @@ import Observation
     public func perform(_ action: Action) async -> Bool {
         latest += 1
         let turn = latest
-        (job, phase, error) = (nil, nil, nil)
+        job = nil
+        phase = nil
+        error = nil
         do {
             let handle = try await store.perform(action)
             if turn == latest { follow(handle) }
@@ -35,7 +37,8 @@ import Observation
         phase = .queued
         job = .following(handle.states) { [weak self] state in
             guard let self else { return }
-            (phase, error) = (state.phase, state.error)
+            phase = state.phase
+            error = state.error
             // The store forgets old deliveries, and would then call this one withdrawn.
             if state.phase == .delivered { job = nil }
         } failed: { [weak self] in

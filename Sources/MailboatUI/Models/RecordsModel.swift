@@ -71,6 +71,7 @@ import Observation
 
     private func show(_ reading: Reading) {
         rows = Array(reading.rows.prefix(limit ?? .max))
-        (hasMoreHere, feedHasOlder) = (reading.rows.count > rows.count, reading.hasOlder)
+        hasMoreHere = reading.rows.count > rows.count
+        feedHasOlder = reading.hasOlder
     }
 }

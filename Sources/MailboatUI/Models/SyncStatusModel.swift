@@ -72,7 +72,8 @@ import Observation
         bannerChange = Job { [weak self, deadline = clock.uptime + delay] in
             do { try await clock.sleep(until: deadline) } catch { return }
             guard let self, !Task.isCancelled else { return }
-            (banner, bannerChange) = (fittingBanner, nil)
+            banner = fittingBanner
+            bannerChange = nil
         }
     }
 }

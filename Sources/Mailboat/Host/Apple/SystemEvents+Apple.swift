@@ -41,7 +41,8 @@
         /// A message may quote a server, so it stays private.
         static func log(_ event: SyncEvent) {
             guard event.kind != .progressed else { return }
-            let (logger, kind) = (Logger(subsystem: "Mailboat", category: "sync"), event.kind.description)
+            let logger = Logger(subsystem: "Mailboat", category: "sync")
+            let kind = event.kind.description
             if let message = event.message { return logger.error("\(kind, privacy: .public): \(message)") }
             guard let error = event.error else { return logger.info("\(kind, privacy: .public)") }
             logger.error("\(kind, privacy: .public), \(error.code.description, privacy: .public): \(error.message)")

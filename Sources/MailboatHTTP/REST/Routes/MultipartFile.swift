@@ -22,7 +22,8 @@ struct MultipartFile {
             guard
                 FileManager.default.createFile(atPath: url.path, contents: head, attributes: [.posixPermissions: 0o600])
             else { throw CocoaError(.fileWriteUnknown) }
-            let (source, form) = try (FileHandle(forReadingFrom: file.url), FileHandle(forWritingTo: url))
+            let source = try FileHandle(forReadingFrom: file.url)
+            let form = try FileHandle(forWritingTo: url)
             try form.seekToEnd()
             while try copyChunk(from: source, to: form) {
                 try Task.checkCancellation()
