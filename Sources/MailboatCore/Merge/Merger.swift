@@ -20,7 +20,11 @@ package struct Merger {
 
     /// The record with a patch taken out again.
     func undoing(_ change: Change, in record: JSONObject) -> JSONObject {
-        let undo = JSONObject(change.fields.keys.map { ($0, change.seen[$0] ?? .null) })
+        // A counter that was absent stood at zero. Clearing it would also take out what others have added.
+        let undo = JSONObject(
+            change.fields.keys.map { key in
+                (key, change.seen[key].nonNull ?? (declaration.schema.field(key)?.rule == .counter ? 0 : .null))
+            })
         return merge(seen: change.fields, fields: undo, into: record) { $0.mine }
     }
 

@@ -141,7 +141,9 @@ struct IssueRemedies {
         if try isAnothersID || writer.view(change.id) == nil {
             let record = (issue.snapshot ?? change.fields).merging([idKey: change.id])
             guard change.kind == .patch else { return try writer.create(record, restoringFrom: change.seen) }
-            guard issue.reason != ReceiptKeeper.missingIDReason else {
+            // The same reason is given to a write that only refers to such a record.
+            let isUnborn = try transaction.provisionalIDs.isUnborn(transaction.address(of: change))
+            guard issue.reason != ReceiptKeeper.missingIDReason || !isUnborn else {
                 // Making the record again would leave the server with two.
                 throw misuse(
                     "Write \(issue.id) changes a record whose id the server did not return. Discard it, and edit the record that was pulled."

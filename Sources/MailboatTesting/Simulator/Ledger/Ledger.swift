@@ -275,7 +275,9 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
         let isBlind =
             !scenario.hasReads && request.operation == .update && request.version == nil
             && (isNewerThanReplica(change.id) || wasOutOfSight(change.id, of: device))
-        if scenario.versions, request.operation != .action, !isBlind {
+        // Nor has the delete of a record whose create was never seen. It may arrive after the record was made again.
+        let isLateAndBlind = stage.isDeliveringLateRequest && request.operation == .delete && request.version == nil
+        if scenario.versions, request.operation != .action, !isBlind, !isLateAndBlind {
             // Whoever deletes a record that they know only by its summary has chosen not to look at the rest.
             let known = change.before?.filtered { key, _ in
                 change.after != nil || !scenario.habits.summarises.contains(key)

@@ -53,6 +53,7 @@ struct OutboxWatch {
         if wasInDoubt || entries.contains(where: \.wasRestored), !mayRetryUnknown || hasLanded { return }
         // A write is also listed as not taken if someone undid it before it was seen.
         if issue.kind == .notTaken, issue.operation == .create, hasLanded { return }
+        if issue.kind == .partlyTaken, issue.fields["likes"] != nil, issue.fields["likers"] == nil { return }
 
         stage.log("\(device.number): retries \(issue.id), \(issue.kind): \(issue.fields)")
         if issue.kind == .overridden || issue.operation == .delete { try insist(on: issue) }
