@@ -39,6 +39,10 @@ package final class Connection {
         sqlite3_close_v2(handle)
     }
 
+    /// Whether this SQLite can lose commits when one connection checkpoints the log while another starts it anew. That
+    /// is its "WAL-reset bug", which 3.51.3 mends.
+    package static var hasLogResetBug: Bool { sqlite3_libversion_number() < 3_051_003 }
+
     package var lastInsertedRow: Int64 { sqlite3_last_insert_rowid(handle) }
 
     /// Runs statements that take no arguments and are not worth caching.

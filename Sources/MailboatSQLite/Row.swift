@@ -35,6 +35,15 @@ package struct Row {
         }
     }
 
+    package var lastInteger: Int64 { int64(sqlite3_column_count(handle) - 1) }
+
+    /// Every column, with text as its very bytes, which may be damaged.
+    package var values: [SQLValue] {
+        (0..<sqlite3_column_count(handle)).map { column in
+            sqlite3_column_type(handle, column) == SQLITE_TEXT ? .utf8(bytes(column)) : value(column)
+        }
+    }
+
     private func uuid(_ bytes: UnsafeRawBufferPointer) -> SQLValue {
         let halves = bytes.loadUnaligned(as: (UInt64, UInt64).self)
         return .uuid(high: halves.0.bigEndian, low: halves.1.bigEndian)

@@ -9,6 +9,8 @@ public var CLOCK_MONOTONIC: clockid_t { fatalError() }
 public func open(_ path: UnsafePointer<CChar>, _ oflag: Int32) -> Int32 { fatalError() }
 public func open(_ path: UnsafePointer<CChar>, _ oflag: Int32, _ mode: mode_t) -> Int32 { fatalError() }
 
+public func fcntl(_ fd: Int32, _ cmd: Int32) -> Int32 { fatalError() }
+
 public enum POSIXErrorCode: Int32, Sendable {
     case ENOENT = 2
     case ENOTDIR = 20

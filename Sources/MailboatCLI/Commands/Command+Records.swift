@@ -13,7 +13,7 @@ extension Command {
         let fields = try JSONObject(parsing: bytes, maxDepth: options.maxDepth)
         let record = try directory.write { transaction in
             let writer = try directory.writer(invocation[.collection], in: transaction)
-            return try writer.view(writer.put(fields))
+            return try writer.view(writer.put(fields).id)
         }
         if let record { try Output.print(record) }
         return .done

@@ -32,10 +32,29 @@ public struct BackendError: Error, Hashable, Sendable {
     package var isReplyTooLarge = false
     /// Something replied, although not with an answer: a redirect, or a page that is not the API's.
     package var wasRepliedTo = false
+    /// What the app is told, where the kind alone would mislead it.
+    package var ownCode: MailboatError.Code?
     package var reach = Reach.everything
     package var dataLoss: DataLoss?
     /// Asking for the same page again would fail again, so the next listing must start from its first.
     package var spoilsPlace = false
+
+    /// The reply is past a limit. Its request may have been applied.
+    package static func replyTooLarge(_ reason: String) -> BackendError {
+        BackendError(kind: .noAnswer, reason: reason, isReplyTooLarge: true, ownCode: .limitExceeded)
+    }
+
+    /// The request was not made, because of how the app has set the backend up.
+    package static func misconfigured(_ reason: String) -> BackendError {
+        BackendError(kind: .unreachable, reason: reason, ownCode: .invalidConfiguration)
+    }
+
+    /// The request was not made, because the credentials are not those of the store's account.
+    static let otherUser = BackendError(
+        kind: .needsSignIn,
+        reason:
+            "The token belongs to another user than this account's, so it was not used. This account must sign in again."
+    )
 
     /// A page ended as the one before it did. The server ignores the paging, or its rows have moved by a whole page.
     package static func repeatedPage(_ reason: String) -> BackendError {
@@ -132,13 +151,27 @@ extension MailboatError {
     package init(wrapping error: any Error) {
         switch error {
         case let error as MailboatError: self = error
-        case let error as BackendError:
-            switch error.kind {
-            case .unreachable, .noAnswer: self.init(.offline, error.reason)
-            case .needsSignIn: self.init(.needsSignIn, error.reason)
-            case .throttled, .tryLater, .tooLarge, .cursorExpired: self.init(.serverUnavailable, error.reason)
-            }
-        default: self.init(.storageUnavailable, error.localizedDescription)
+        case let error as BackendError: self.init(error.ownCode ?? Self.code(for: error.kind), error.reason)
+        default: self.init(Self.code(forForeign: error), error.localizedDescription, underlyingError: error)
+        }
+    }
+
+    private static func code(for kind: BackendError.Kind) -> Code {
+        switch kind {
+        case .unreachable, .noAnswer: .offline
+        case .needsSignIn: .needsSignIn
+        case .throttled, .tryLater, .tooLarge, .cursorExpired: .serverUnavailable
+        }
+    }
+
+    private static func code(forForeign error: any Error) -> Code {
+        switch error {
+        case is URLError: .offline
+        case is CancellationError: .interrupted
+        case is DecodingError, is EncodingError: .invalidRecord
+        case let error as CocoaError where error.isFileError:
+            error.code == .fileWriteOutOfSpace ? .diskFull : .storageUnavailable
+        default: .appError
         }
     }
 }

@@ -2,7 +2,7 @@
 ///
 /// A backend translates and nothing more: the engine queues, merges, retries and orders. The engine makes one call at a
 /// time unless ``maxConcurrentCalls`` allows more. It cancels a call other than an upload that outlasts
-/// ``StoreOptions/requestTimeout``, so calls must end when cancelled.
+/// ``StoreOptions/requestTimeout``, and goes on without one that ignores this.
 ///
 /// Throw a ``BackendError`` to say what is known about a failure. Any other error means that a request may or may not
 /// have reached the server.
@@ -52,7 +52,8 @@ public protocol SyncBackend: Sendable {
     /// called again at once; after a failure, with a backoff and a pass to catch up.
     func waitForChanges() async throws
 
-    /// Where the server is, without credentials. When it changes, the store drops its cursors and lists afresh.
+    /// Where the server is, without credentials. When it changes, the store drops its cursors and lists afresh. If it is
+    /// a web address and its origin changes, the writes that were waiting are held back too.
     var endpoint: String? { get }
 }
 

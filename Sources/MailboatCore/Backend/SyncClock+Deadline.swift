@@ -1,20 +1,31 @@
 extension SyncClock {
     /// Makes a call of a backend, and cancels it if it outlasts `timeout`.
+    ///
+    /// A client that is wrapped in a continuation ignores cancellation, and one that never answered would stop all syncing.
+    /// So a call that does not end is left behind, and counts as one that got no answer.
     package func answer<Value: Sendable>(
         within timeout: Duration?, _ call: @escaping @Sendable () async throws -> Value
     ) async throws -> Value {
-        guard let timeout else { return try await call() }
-        let deadline = uptime + timeout
-        return try await withThrowingTaskGroup(of: Value?.self) { group in
-            group.addTask { try await call() }
-            group.addTask {
-                // Cancelled, the call's own ending counts: it may still bring an answer.
-                do { try await self.sleep(until: deadline) } catch { return nil }
+        let outcome = Promise<Value>()
+        let task = outcome.keep(by: call)
+        let timer = timeout.map { [start = uptime] timeout in
+            outcome.keep {
+                try await sleep(until: start + timeout)
                 throw BackendError.noAnswer("The server did not answer in time.")
             }
-            defer { group.cancelAll() }
-            for try await case let value? in group { return value }
-            throw CancellationError()
+        }
+        defer { timer?.cancel() }
+        do {
+            defer { task.cancel() }
+            return try await outcome.value()
+        } catch  where !outcome.isResolved {
+            // The caller was cancelled, but the call's own ending counts: it may still bring an answer.
+            let patience = outcome.keep {
+                try await SystemClock().sleep(until: SystemClock().uptime + .seconds(1))
+                throw BackendError.noAnswer("The request was cancelled.")
+            }
+            defer { patience.cancel() }
+            return try await Task { try await outcome.value() }.value
         }
     }
 }

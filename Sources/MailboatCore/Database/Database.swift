@@ -2,12 +2,22 @@ import Foundation
 import MailboatSQLite
 
 /// The store's file: one writer, a few readers, and word of every commit.
+///
+/// SQLite goes on using a file that was deleted or moved, and whatever it then writes is lost. So each commit first checks
+/// that the files are still in their place, and the store closes itself if they are not.
 package final class Database: Sendable {
+    /// What the layers above do about the damage that a transaction met. It runs just before a commit.
+    typealias Mending = @Sendable (StoreTransaction) throws -> Void
+
     private struct Shared {
         var catalog = Catalog()
         var declarations: [String: Declaration]
         var idleReaders: [Connection] = []
-        var isClosed = false
+        /// What every call throws, once the store is closed.
+        var refusal: MailboatError?
+        /// The uptime from which a read checks again that the files are in their place.
+        var nextCheck = Duration.zero
+        var erasureSubscription: Broadcaster<URL>.Subscription?
     }
 
     private struct Writer {
@@ -16,39 +26,71 @@ package final class Database: Sendable {
         var dataVersion = 0
     }
 
+    package static let closed = MailboatError(.closed, "The store was closed or erased.")
+    private static let removed = MailboatError(
+        .closed, "The store's file was erased, removed or replaced while it was open, so nothing was saved.")
+    /// Looking at the files costs as much as a small read, so a burst of reads does it once.
+    private static let checkInterval = Duration.milliseconds(50)
+    /// The folders that this process erases.
+    static let erasures = Broadcaster<URL>()
+
     package let folder: StoreFolder
     package let options: StoreOptions
+    /// Nil for a tool, which opens whatever store is there.
+    package let account: String?
     package let heldEdits = HeldEdits()
     let hub = ChangeHub()
+    let calls = Locked(AccountGuard.State())
+    /// The JSON of the value that each synced draft last gave or took, by its set's name and its key.
+    let draftBases = Locked<[[String]: [UInt8]]>([:])
     private let shared: Locked<Shared>
     private let writer: Locked<Writer>
     private let signal: ChangeSignal?
-    /// What a call throws when there is no connection.
-    private let refusal: MailboatError
+    private let files: [(path: String, identity: UInt64?)]
+    private let mend: Mending
 
-    init(folder: StoreFolder, connection: Connection, declarations: [Declaration], options: StoreOptions) throws {
+    init(
+        folder: StoreFolder, account: String?, connection: Connection, signal: ChangeSignal,
+        declarations: [String: Declaration], options: StoreOptions, mend: @escaping Mending
+    ) throws {
         self.folder = folder
+        self.account = account
         self.options = options
-        let named = declarations.reduce(into: [String: Declaration]()) { $0[$1.schema.name] = $1 }
+        self.signal = signal
+        self.mend = mend
         let dataVersion = try connection.int("PRAGMA data_version")
-        shared = Locked(Shared(catalog: try Catalog(connection, declarations: named), declarations: named))
+        shared = Locked(
+            Shared(catalog: try Catalog(connection, declarations: declarations), declarations: declarations))
         writer = Locked(Writer(connection: connection, dataVersion: dataVersion))
-        signal = folder.isInMemory ? nil : try ChangeSignal(folder.changeSignal)
-        refusal = Self.closed
+        files = try [folder.database.path, folder.log.path].map { ($0, try POSIX.identity(ofFile: $0)) }
+        let subscription = Self.erasures.listen { [weak self] erased in
+            guard let self, erased == folder.url else { return }
+            // Only an erasure of this very file counts, and not that of an earlier one in the same place.
+            do { try checkFiles() } catch { refuseCalls(with: Self.closed) }
+        }
+        shared.withValue { $0.erasureSubscription = subscription }
     }
 
     /// Stands for a store that could not be opened, where the caller cannot throw. Every call gives the reason.
     init(failedWith error: MailboatError) {
-        folder = .inMemory()
+        folder = .temporary()
+        account = nil
         options = StoreOptions()
         signal = nil
-        refusal = error
-        shared = Locked(Shared(declarations: [:], isClosed: true))
+        files = []
+        mend = { _ in }
+        shared = Locked(Shared(declarations: [:], refusal: error))
         writer = Locked(Writer())
     }
 
-    static func connect(to folder: StoreFolder) throws -> Connection {
-        let connection = try Connection(path: folder.isInMemory ? ":memory:" : folder.database.path)
+    deinit {
+        guard folder.isTemporary else { return }
+        // The system clears its temporary folder in the end, and there is nobody left to tell.
+        do { try StoreFolder.remove(folder.url) } catch {}
+    }
+
+    static func connect(to file: URL) throws -> Connection {
+        let connection = try Connection(path: file.path)
         try connection.execute("PRAGMA cache_size = -32768; PRAGMA mmap_size = 0")
         try connection.define(Database.foldFunction, as: Database.fold)
         return connection
@@ -62,38 +104,45 @@ package final class Database: Sendable {
         text.folding(options: [.caseInsensitive, .diacriticInsensitive], locale: nil)
     }
 
+    // MARK: Transactions
+
     package func write<Value: Sendable>(_ body: @escaping @Sendable (StoreTransaction) throws -> Value) async throws
         -> Value
     {
         try await options.executor.run(writing: true) { try self.writeNow(body) }
     }
 
+    /// Reads one snapshot, and afterwards has any damage that it met mended.
     package func read<Value: Sendable>(_ body: @escaping @Sendable (StoreTransaction) throws -> Value) async throws
         -> Value
     {
-        try await options.executor.run(writing: false) { try self.readNow(body) }
+        let (value, damage) = try await options.executor.run(writing: false) {
+            try self.readNow { (try body($0), $0.damage) }
+        }
+        if !damage.isEmpty {
+            do { try await write { $0.damage = damage } } catch { report(error) }
+        }
+        return value
     }
 
     package func writeNow<Value>(_ body: (StoreTransaction) throws -> Value) throws -> Value {
         let (value, changes) = try writer.withValue { writer in
-            guard let connection = writer.connection else { throw refusal }
+            if shared.withValue({ $0.refusal != nil }) { writer.connection = nil }
+            guard let connection = writer.connection, let signal else { throw refusal }
             let transaction = transaction(on: connection)
             transaction.tracksRows = hub.wantsRows
-            let value = try MailboatError.translating {
-                try connection.writing {
-                    try catchUp(&writer, transaction)
-                    return try body(transaction)
-                }
+            let value = try commit(on: connection, under: signal) {
+                try catchUp(&writer, transaction)
+                let value = try body(transaction)
+                if !transaction.damage.isEmpty { try mend(transaction) }
+                try checkFiles()
+                return value
             }
             shared.withValue { $0.catalog = transaction.catalog }
             if transaction.changes.erases { writer.connection = nil }
             return (value, transaction.changes)
         }
-        if !changes.isEmpty {
-            hub.publish(changes)
-            // The commit stands, so a failure to tell other processes is reported and not thrown.
-            do { try signal?.send() } catch { hub.report(error) }
-        }
+        announce(changes)
         return value
     }
 
@@ -104,21 +153,18 @@ package final class Database: Sendable {
     /// Lends a reader outside any transaction, for one statement on a hot path.
     package func withReader<Value>(_ body: (Connection) throws -> Value) throws -> Value {
         try MailboatError.translating {
-            // No second connection can reach a database in memory.
-            if folder.isInMemory {
-                return try writer.withValue { writer in
-                    guard let connection = writer.connection else { throw refusal }
-                    return try body(connection)
-                }
+            let now = POSIX.uptime
+            let (idle, isCheckDue) = try shared.withValue { shared in
+                if let refusal = shared.refusal { throw refusal }
+                let isCheckDue = now >= shared.nextCheck
+                if isCheckDue { shared.nextCheck = now + Self.checkInterval }
+                return (shared.idleReaders.popLast(), isCheckDue)
             }
-            let idle = try shared.withValue { shared in
-                guard !shared.isClosed else { throw Self.closed }
-                return shared.idleReaders.popLast()
-            }
-            let connection = try idle ?? Self.connect(to: folder)
+            if isCheckDue || idle == nil { try checkFiles() }
+            let connection = try idle ?? Self.connect(to: folder.database)
             defer {
                 shared.withValue {
-                    if !$0.isClosed, $0.idleReaders.count < QueueExecutor.readerCount {
+                    if $0.refusal == nil, $0.idleReaders.count < QueueExecutor.readerCount {
                         $0.idleReaders.append(connection)
                     }
                 }
@@ -127,11 +173,21 @@ package final class Database: Sendable {
         }
     }
 
-    /// A collection's rules as the file last had them.
-    func schema(of name: String) -> CollectionSchema? { shared.withValue { $0.catalog[name]?.schema } }
+    // MARK: Declarations
+
+    /// What this process has declared under a name.
+    func declaration(of name: String) -> Declaration? { shared.withValue { $0.declarations[name] } }
+
+    /// Call it once a transaction that installed the declaration has committed.
+    func remember(_ declaration: Declaration) {
+        shared.withValue { $0.declarations[declaration.schema.name] = declaration }
+    }
+
+    // MARK: Other processes, and closing
 
     /// Starts to announce other processes' commits too.
     package func watchOtherProcesses() throws {
+        if let refusal = shared.withValue({ $0.refusal }) { throw refusal }
         try signal?.watch { [weak self] in
             guard let self else { return }
             do {
@@ -139,29 +195,57 @@ package final class Database: Sendable {
                     guard let connection = writer.connection else { return }
                     try MailboatError.translating { try catchUp(&writer, transaction(on: connection)) }
                 }
-            } catch {
-                hub.report(error)
-            }
+            } catch { hub.report(error) }
         }
     }
 
     /// For a failure that has no caller to throw to.
     package func report(_ error: any Error) { hub.report(error) }
 
+    /// Throws, and closes the store, unless its files are still in their place.
+    package func checkFiles() throws {
+        guard try files.contains(where: { try POSIX.identity(ofFile: $0.path) != $0.identity }) else { return }
+        refuseCalls(with: Self.removed)
+        throw Self.removed
+    }
+
     /// Lets writes that were already asked for commit, then closes the file.
     func close() async throws {
         try await options.executor.run(writing: true) { [self] in
-            signal?.stop()
-            shared.withValue {
-                $0.isClosed = true
-                $0.idleReaders = []
-            }
+            refuseCalls(with: Self.closed)
             writer.withValue { $0.connection = nil }
-            hub.close()
         }
     }
 
-    package static let closed = MailboatError(.closed, "The store was closed or erased.")
+    private var refusal: MailboatError { shared.withValue { $0.refusal } ?? Self.closed }
+
+    /// It leaves the writer alone, since it may be called from inside a transaction.
+    private func refuseCalls(with error: MailboatError) {
+        let wasOpen = shared.withValue { shared in
+            defer { shared.refusal = shared.refusal ?? error }
+            shared.idleReaders = []
+            return shared.refusal == nil
+        }
+        guard wasOpen else { return }
+        signal?.stop()
+        hub.close()
+    }
+
+    private func commit<Value>(on connection: Connection, under signal: ChangeSignal, _ body: () throws -> Value) throws
+        -> Value
+    {
+        try MailboatError.translating { try signal.guardingLog { try connection.writing(body) } }
+    }
+
+    /// The commit stands, so a failure here is reported and not thrown.
+    private func announce(_ changes: ChangeSet) {
+        if changes.holdsUserWork, options.durability.flushesDrive {
+            do { try signal?.flushDrive() } catch { hub.report(error) }
+        }
+        guard !changes.isEmpty else { return }
+        hub.publish(changes)
+        do { try signal?.send() } catch { hub.report(error) }
+    }
 
     private func transaction(on connection: Connection) -> StoreTransaction {
         shared.withValue {
@@ -173,7 +257,10 @@ package final class Database: Sendable {
     private func catchUp(_ writer: inout Writer, _ transaction: StoreTransaction) throws {
         let version = try transaction.db.int("PRAGMA data_version")
         guard version != writer.dataVersion else { return }
-        guard try transaction.settings.get(.erased) == nil else { throw Self.closed }
+        guard try transaction.settings.get(.erased) == nil else {
+            refuseCalls(with: Self.closed)
+            throw Self.closed
+        }
         _ = try StoreFormat.version(of: transaction.db)
         try transaction.reloadCatalog()
         shared.withValue { $0.catalog = transaction.catalog }

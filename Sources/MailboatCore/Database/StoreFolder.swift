@@ -3,24 +3,24 @@ import Foundation
 /// Where one account's files are. Nothing stored holds an absolute path, so the folder can move.
 package struct StoreFolder: Sendable {
     package let url: URL
-    /// Whether the database has no file. The folder is then made only for staged files and media.
-    private(set) var isInMemory = false
+    /// Whether the folder goes when its store is released, as a preview's does.
+    private(set) var isTemporary = false
 
     package init(exactly url: URL) { self.url = url }
 
-    static func inMemory() -> StoreFolder {
+    static func temporary() -> StoreFolder {
         var folder = StoreFolder(exactly: FileManager.default.temporaryDirectory.appending(path: "mailboat-\(UUID())"))
-        folder.isInMemory = true
+        folder.isTemporary = true
         return folder
     }
 
     /// The name is a hash, since an account's name may be anything. The store checks the name itself when it opens.
-    init(in parent: URL, account: String) {
-        let hash = account.utf8.reduce(0xCBF2_9CE4_8422_2325 as UInt64) { ($0 ^ UInt64($1)) &* 0x100_0000_01B3 }
-        url = parent.appendingPathComponent(String(hash, radix: 16), isDirectory: true)
+    package init(in parent: URL, account: String) {
+        url = parent.appendingPathComponent(String(account.utf8.stableHash, radix: 16), isDirectory: true)
     }
 
     package var database: URL { url.appendingPathComponent("store.sqlite") }
+    var log: URL { url.appendingPathComponent("store.sqlite-wal") }
     /// Left out of backups, so a store without it was restored from one.
     package var marker: URL { url.appendingPathComponent("not-restored") }
     var senderLock: URL { url.appendingPathComponent("sender.lock") }
@@ -38,6 +38,29 @@ package struct StoreFolder: Sendable {
         }
     }
 
+    /// Makes a folder inside a store's. It fails if that is gone, so that late work cannot bring an erased account back.
+    package static func createSubfolder(_ url: URL) throws {
+        do {
+            try storing("create the folder '\(url.lastPathComponent)'") {
+                try FileManager.default.createDirectory(
+                    at: url, withIntermediateDirectories: false, attributes: attributes(permissions: 0o700))
+            }
+        } catch  where exists(url) {
+            // It was made earlier, or by another thread just now.
+        }
+    }
+
+    /// Runs `body` while no other process opens, repairs or erases the store. It makes the folder if that is missing.
+    func locked<Value>(_ body: () throws -> Value) throws -> Value {
+        while true {
+            try Self.createFolder(url)
+            let handle: POSIX.File
+            do { handle = try POSIX.File(reading: url) } catch  where !Self.exists(url) { continue }
+            // The folder may have been erased while this waited for its lock.
+            if let value = try handle.locked({ try handle.isAt(url) ? body() : nil }) { return value }
+        }
+    }
+
     /// On iOS a new file inherits its folder's protection, but a copy may keep its source's. With the stricter class
     /// that an app may default to, a locked phone could not sync.
     static func attributes(permissions: Int) -> [FileAttributeKey: Any] {
@@ -46,6 +69,12 @@ package struct StoreFolder: Sendable {
         #else
             [.posixPermissions: permissions]
         #endif
+    }
+
+    static func names(in url: URL) throws -> [String] {
+        try storing("list the folder '\(url.lastPathComponent)'") {
+            try FileManager.default.contentsOfDirectory(atPath: url.path).sorted()
+        }
     }
 
     package static func remove(_ url: URL) throws {

@@ -58,6 +58,15 @@ enum StoreFormat {
         """,
         """
         ALTER TABLE mutations ADD COLUMN miss TEXT;
+        ALTER TABLE mutations ADD COLUMN origin TEXT;
+        CREATE INDEX mutations_held ON mutations (origin) WHERE origin IS NOT NULL;
+        CREATE INDEX touches_by_referrer ON touches (mutation) WHERE role = 2;
+        CREATE INDEX aliases_by_id ON aliases (provisional);
+        CREATE INDEX members_by_row ON members (row);
+        CREATE TABLE replaced (
+            collection INTEGER NOT NULL, record ANY NOT NULL, cause INTEGER NOT NULL, date REAL NOT NULL,
+            old TEXT, new TEXT) STRICT;
+        CREATE INDEX replaced_by_record ON replaced (collection, record);
         CREATE TABLE receipts (
             collection INTEGER NOT NULL, record ANY NOT NULL, mutation INTEGER NOT NULL, standing INTEGER NOT NULL,
             deletes INTEGER NOT NULL, id TEXT NOT NULL, answered TEXT NOT NULL, detail TEXT NOT NULL) STRICT;

@@ -1,13 +1,20 @@
+import Foundation
+
 /// A store's limits, timing and upgrades. The defaults suit most apps.
 public struct StoreOptions: Sendable {
     /// How hard a commit works to reach the disk.
     public struct Durability: Hashable, Sendable {
         let pragmas: String
+        /// Whether the drive's own cache is flushed after a commit that holds the user's work.
+        var flushesDrive = false
 
-        /// Every commit is synced to disk before it returns.
-        public static let full = Durability(pragmas: "PRAGMA synchronous = FULL")
-        /// Also flushes the drive's own cache, which Apple devices need to survive a power cut. Much slower.
+        /// Every commit is synced to disk before it returns. One that holds a write also flushes the drive's own cache,
+        /// which an Apple device needs in order to survive a power cut.
+        public static let full = Durability(
+            pragmas: "PRAGMA synchronous = FULL; PRAGMA checkpoint_fullfsync = ON", flushesDrive: true)
+        /// Flushes the drive's cache for every commit, also for records that could be pulled again.
         public static let fullFsync = Durability(pragmas: "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
+
         /// Survives a crash of the app. A power cut may undo the last commits, and a write may then be sent twice.
         public static let normal = Durability(pragmas: "PRAGMA synchronous = NORMAL")
         package static let off = Durability(pragmas: "PRAGMA synchronous = OFF")
@@ -35,6 +42,9 @@ public struct StoreOptions: Sendable {
     public var maxDepth = 256
     /// The steps that bring data stored by earlier versions of the app up to date. Never remove one.
     public var migrations: [StoreMigration] = []
+    /// The addresses that the server has moved from. Writes that were queued for any other origin than these and the
+    /// backend's own wait for the app's word, since they would meet records that are not theirs.
+    public var formerServers: [URL] = []
     /// The source of time.
     public var clock: any SyncClock = SystemClock()
     /// The source of connectivity and lifecycle events. The `Mailboat` module fills in the system's. With
@@ -47,6 +57,8 @@ public struct StoreOptions: Sendable {
     package var executor: any DatabaseExecutor = QueueExecutor()
     /// Opens a store that exists as it is: with no upgrade, and no change to its collections.
     package var onlyInspects = false
+    /// Leaves the rules of the collections that exist as they are. An app extension may declare less than its app does.
+    var keepsRules = false
     /// Pulls the collections that are in the file too, not only those that this process declares.
     package var pullsUndeclared = false
     /// Off for a simulation, which runs each pass itself.

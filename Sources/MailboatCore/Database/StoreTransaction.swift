@@ -6,12 +6,14 @@ import MailboatSQLite
 package final class StoreTransaction {
     /// The tables that are mostly empty, and that hot paths therefore ask about once before they search them.
     enum SparseTable: Int, CaseIterable {
-        case files, issues, receipts, wholeCopies, missedReads, pageTags
+        case files, issues, aliases, replaced, receipts, wholeCopies, missedReads, pageTags
 
         fileprivate var anyRow: String {
             switch self {
             case .files: "SELECT 1 FROM files"
             case .issues: "SELECT 1 FROM issues"
+            case .aliases: "SELECT 1 FROM aliases"
+            case .replaced: "SELECT 1 FROM replaced"
             case .receipts: "SELECT 1 FROM receipts"
             case .wholeCopies: "SELECT 1 FROM whole_copies"
             case .missedReads: "SELECT 1 FROM missed_reads"
@@ -20,12 +22,25 @@ package final class StoreTransaction {
         }
     }
 
+    /// What a transaction had to pass over. It is put right before the next commit.
+    struct Damage: Sendable {
+        /// Queued writes that do not read back.
+        var writes: Set<Int64> = []
+        /// Collections with a record that counts as readable, and that the app's type cannot decode.
+        var collections: Set<String> = []
+
+        var isEmpty: Bool { writes.isEmpty && collections.isEmpty }
+    }
+
     package let db: Connection
     let options: StoreOptions
-    private let declarations: [String: Declaration]
+    private var declarations: [String: Declaration]
     private(set) var catalog: Catalog
     /// What to announce once the transaction has committed.
     var changes = ChangeSet()
+    var damage = Damage()
+    /// Why a query had to pass over a record, by its collection's name.
+    var decodingFailures: [String: String] = [:]
     /// Whether a table has rows, for those that were asked about.
     private var hasRows = [Bool?](repeating: nil, count: SparseTable.allCases.count)
     /// Whether `changes` should say which rows changed.
@@ -55,6 +70,11 @@ package final class StoreTransaction {
     func noteRow(in table: SparseTable) { hasRows[table.rawValue] = true }
 
     func reloadCatalog() throws { catalog = try Catalog(db, declarations: declarations) }
+
+    func declare(_ declaration: Declaration) throws {
+        declarations[declaration.schema.name] = declaration
+        try reloadCatalog()
+    }
 
     package func findCollection(_ name: String) throws -> StoredCollection? {
         // Another process may have added it.

@@ -11,6 +11,8 @@ package final class StoredCollection: Sendable {
     /// The positions of the searchable fields.
     let searchedFields: [Int]
     let localKeys: [String]
+    /// This process's own rules, if the file's differ. They do in an app extension, which leaves the file's alone.
+    let ownRules: CollectionSchema?
     /// Fields that are never sent.
     let unsentKeys: [String]
     /// Fields that the server never gives back.
@@ -18,14 +20,24 @@ package final class StoredCollection: Sendable {
     let references: [String: String]
     let sql: RecordStatements
 
-    init(id: Int64, declaration: Declaration, isDeclared: Bool) {
-        let schema = declaration.schema
+    /// - Parameter declared: What this process declares under the name, if anything.
+    init(id: Int64, schema: CollectionSchema, declared: Declaration?) {
+        // The columns are the file's, even if another process has declared them anew.
+        var declaration = declared ?? Declaration(schema)
+        declaration.schema = schema
+        if let coding = declared?.schema.coding, coding == schema.coding {
+            // A date format of the app's own is code, which the file's copy lacks.
+            declaration.schema.coding = coding
+        } else {
+            declaration.check = nil
+        }
+        ownRules = declared.flatMap { schema.follows($0.schema) ? nil : $0.schema }
         self.id = id
         self.declaration = declaration
-        self.isDeclared = isDeclared
+        isDeclared = declared != nil
         table = "records_\(id)"
         fieldPaths = schema.fields.map(\.components)
-        localKeys = schema.isLocalOnly ? [] : schema.keys(withAccess: .localOnly)
+        localKeys = schema.isLocalOnly ? [] : schema.keys(withAccess: .localOnly) + (schema.keptLocalKeys ?? [])
         unsentKeys = schema.isLocalOnly ? [] : localKeys + schema.keys(withAccess: .serverOnly)
         writeOnlyKeys = schema.keys(withAccess: .writeOnly)
         references = schema.fields.reduce(into: [:]) { $0[$1.path] = $1.references }
@@ -46,6 +58,12 @@ package final class StoredCollection: Sendable {
     /// The declared references, and those that one write has beyond them.
     func references(adding others: [String: String]?) -> [String: String] {
         references.merging(others ?? [:]) { declared, _ in declared }
+    }
+
+    /// The part of a record that is only on this device, less any value that nobody has set.
+    func localValues(in fields: JSONObject) -> JSONObject {
+        guard !schema.isLocalOnly else { return fields }
+        return fields.keeping(localKeys).filtered { $1 != schema.field($0)?.defaultValue ?? .null && !$1.isBlank }
     }
 
     /// Whether its records can refer to each other, so that deleting one may take others with it.
@@ -92,12 +110,9 @@ struct Catalog: Sendable {
     init(_ db: Connection, declarations: [String: Declaration]) throws {
         all = try db.all("SELECT id, schema FROM collections ORDER BY id") { row in
             let schema: CollectionSchema = try StoredJSON.decode(row, 1)
-            // The columns are the file's, even if another process has declared them anew.
-            var declaration = declarations[schema.name] ?? Declaration(schema)
-            declaration.schema = schema
-            return StoredCollection(
-                id: row.int64(0), declaration: declaration, isDeclared: declarations[schema.name] != nil)
+            return StoredCollection(id: row.int64(0), schema: schema, declared: declarations[schema.name])
         }
+
         for collection in all { byName[collection.name] = collection }
     }
 

@@ -14,9 +14,52 @@ package struct Change: Codable, Hashable, Sendable {
     /// The scope that an action's new record joins.
     var scope: ScopeName?
     var rival: RivalMark?
+    /// What the app's types say of the fields. It is stored, since a program without those types may do the merging.
+    var shape: Shape?
+    /// Set on the create of a record that this device has known before. If the server has that id, it is the same record.
+    var isRemake: Bool?
+    /// For a delete of a record that is known only from a list's row, the keys that such rows show.
+    var shownKeys: [String]?
 
     static func create(_ fields: JSONObject, in schema: CollectionSchema) -> Change {
         Change(kind: .create, collection: schema.name, id: fields[schema.idKey] ?? .null, fields: fields)
+    }
+}
+
+/// The facts of an ``Outline`` that a merge needs, by dotted paths in which `*` stands for a list's items.
+struct Shape: Codable, Hashable, Sendable {
+    private(set) var wholes: [String] = []
+    private(set) var identityKeys: [String: String] = [:]
+
+    /// Nil if there is nothing to say of those top-level keys.
+    init?(of keys: [String], in outlines: [Outline]) {
+        for outline in outlines {
+            for key in keys { add(outline[key], at: key) }
+        }
+        if wholes.isEmpty, identityKeys.isEmpty { return nil }
+    }
+
+    func merging(_ other: Shape?) -> Shape {
+        var shape = self
+        shape.wholes += (other?.wholes ?? []).filter { !wholes.contains($0) }
+        shape.identityKeys.merge(other?.identityKeys ?? [:]) { own, _ in own }
+        return shape
+    }
+
+    private mutating func add(_ outline: Outline, at path: String) {
+        switch outline.kind {
+        case .whole, .file:
+            if !wholes.contains(path) { wholes.append(path) }
+        case .plain, .date, .set:
+            let keys = ListMatcher.identityKeys(in: outline) + outline.identityKeys
+            if keys.count == 1 || identityKeys[path] == nil { identityKeys[path] = ListMatcher.likeliest(of: keys) }
+            for (key, member) in outline.members.sorted(by: { $0.key < $1.key }) { add(member, at: "\(path).\(key)") }
+            for var item in outline.items {
+                // The list's own entry has the key.
+                item.identityKeys = []
+                add(item, at: "\(path).*")
+            }
+        }
     }
 }
 

@@ -9,6 +9,11 @@ package struct Declaration: Sendable {
     /// Throws if the app's type cannot decode a record.
     var check: (@Sendable (DecodingTape) throws -> Void)?
 
+    /// A record as the app's type would write it, or nil if the type cannot read it.
+    var normalize: (@Sendable (JSONObject) -> JSONObject?)?
+    /// Tells one type from another, where both are declared under one name.
+    var modelType: ObjectIdentifier?
+
     package init(_ schema: CollectionSchema) { self.schema = schema }
 
     /// Why the app's type cannot decode a record, if it cannot.

@@ -15,7 +15,7 @@ enum FieldRules {
                 let theirs = theirs?.stringValue
             else { return nil }
             return TextMerge.merge(base: base, mine: mine, theirs: theirs).map(JSONValue.string)
-        case .custom: return nil
+        case .whole, .custom: return nil
         }
     }
 
@@ -23,9 +23,16 @@ enum FieldRules {
     static func join(mine: JSONValue?, theirs: JSONValue?) -> JSONValue? {
         switch (mine.nonNull, theirs.nonNull) {
         case (.string(let a), .string(let b)): .string([a, b].filter { !$0.isEmpty }.joined(separator: "\n\n"))
-        case (.array(let a), .array(let b)): unite(base: [], mine: .array(b), theirs: .array(a))
+        case (.array(let a), .array(let b)): .array(join(a, b))
         case (let mine, let theirs): mine ?? theirs
         }
+    }
+
+    /// An item that both lists have is taken from the first.
+    private static func join(_ first: [JSONValue], _ second: [JSONValue]) -> [JSONValue] {
+        let matcher = ListMatcher(for: [first, second])
+        var listed = Set<JSONValue>()
+        return (first + second).filter { listed.insert(matcher.identity(of: $0)).inserted }
     }
 
     static func haveSameMembers(_ a: JSONValue?, _ b: JSONValue?) -> Bool {
@@ -48,8 +55,5 @@ enum FieldRules {
             (kept + mine.filter { !before.contains(member($0)) }).filter { listed.insert(member($0)).inserted })
     }
 
-    private static func member(_ value: JSONValue) -> JSONValue {
-        guard let text = value.stringValue, text.isUUID else { return value }
-        return .string(text.lowercased())
-    }
+    private static func member(_ value: JSONValue) -> JSONValue { ListMatcher.canonical(value) }
 }

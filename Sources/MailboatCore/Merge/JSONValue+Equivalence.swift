@@ -4,6 +4,16 @@ extension JSONValue? {
     /// Whether two values are the same, where absent and null are.
     func isSame(as other: JSONValue?) -> Bool { nonNull == other.nonNull }
 
+    /// Whether two values differ only in what servers change in any text: its line endings, and the white space at its ends.
+    func isTidiedForm(of other: JSONValue?) -> Bool { tidied.isEquivalent(to: other.tidied) }
+
+    private var tidied: JSONValue? {
+        self?.replacingStrings { text, _ in
+            let lines = text.split(omittingEmptySubsequences: false, whereSeparator: \.isNewline)
+            return .string(lines.joined(separator: "\n").trimmingCharacters(in: .whitespacesAndNewlines))
+        }
+    }
+
     /// Whether two values differ only as servers respell them: the same instant, a UUID's case, a decimal as a string,
     /// null for an absent key. Otherwise a device would conflict with the echo of its own write.
     func isEquivalent(to other: JSONValue?) -> Bool {

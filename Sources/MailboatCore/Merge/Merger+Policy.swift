@@ -4,6 +4,7 @@ extension Merger {
     /// What the collection's policy makes of a conflict. `date` is when the change was made, by the device's clock.
     func decide(_ conflict: Conflict, of change: Change, madeAt date: Date) -> Resolution {
         switch declaration.schema.policy {
+        case .automatic: change.kind == .delete ? .theirs : .mine
         case .localWins: .mine
         case .serverWins: .theirs
         case .ask: .ask
@@ -57,10 +58,11 @@ extension Merger {
     }
 
     private func isLater(_ change: Change, madeAt date: Date, than theirs: JSONObject) -> Bool {
-        let path = (declaration.schema.latestField ?? "").pathComponents
+        let field = declaration.schema.latestField ?? ""
+        let path = field.pathComponents
         guard let theirs = theirs.value(at: path).nonNull else { return true }
         if let mine = change.fields.value(at: path).nonNull { return mine.compare(to: theirs) == .orderedDescending }
-        guard let microseconds = declaration.schema.coding.microseconds(ofDate: theirs) else { return false }
+        guard let microseconds = declaration.schema.coding.microseconds(ofDate: theirs, in: field) else { return false }
         return date.timeIntervalSince1970 * 1e6 > Double(microseconds)
     }
 }

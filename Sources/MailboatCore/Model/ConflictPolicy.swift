@@ -7,7 +7,13 @@ public struct ConflictPolicy<Record: Sendable>: Sendable {
     var latestField: String?
     var decide: (@Sendable (RecordConflict<Record>) -> ConflictResolution<Record>)?
 
-    /// This device's value wins.
+    /// The default, which loses nobody's work unseen.
+    ///
+    /// An edit that this device had not seen beats its delete. Texts of several lines are merged where their changes do not
+    /// overlap. Otherwise this device's value wins. Whatever loses, on either side, is listed as a ``SyncIssue`` that needs
+    /// no attention, and retrying that restores it.
+    public static var automatic: ConflictPolicy { ConflictPolicy(kind: .automatic) }
+    /// This device's value wins, and so does its delete.
     public static var localWins: ConflictPolicy { ConflictPolicy(kind: .localWins) }
     /// The server's value wins.
     public static var serverWins: ConflictPolicy { ConflictPolicy(kind: .serverWins) }

@@ -14,6 +14,9 @@ public struct MergeRule<Value: Codable & Sendable>: Sendable {
     /// Word by word. Different changes to the same words are a conflict.
     public static var text: MergeRule { MergeRule(rule: .text) }
 
+    /// An object, a list or a text whose parts make sense only together, such as an address. Two changes are a conflict.
+    public static var whole: MergeRule { MergeRule(rule: .whole) }
+
     /// Your own rule. It may run often and on any thread, so keep it quick and free of side effects.
     public static func custom(_ merge: @escaping @Sendable (_ base: Value?, _ mine: Value, _ theirs: Value) -> Value)
         -> MergeRule

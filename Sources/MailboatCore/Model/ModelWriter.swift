@@ -1,7 +1,9 @@
-/// Writes Codable values as creates, or as patches of only what changed.
+/// Writes Codable values as creates, or as patches of only what changed. A call that throws changes nothing.
 struct ModelWriter<Record: Codable & Sendable> {
     private let type: RecordType<Record>
     private var writer: RecordWriter
+
+    private var transaction: StoreTransaction { writer.transaction }
     private var diff: ModelDiff { ModelDiff(schema: type.schema) }
 
     init(_ transaction: StoreTransaction, _ type: RecordType<Record>, references: [String: String]? = nil) throws {
@@ -11,25 +13,44 @@ struct ModelWriter<Record: Codable & Sendable> {
     }
 
     func save(_ record: Record, id: JSONValue) throws -> Record {
-        if try writer.takesRecordsAsTheyAre(), let stored = try insert(record, id: id) { return stored }
-        let fields = try encode(record, id: id)
-        guard let raw = try writer.view(id) else { return try stored(writer.create(fields)) }
-        try patch(id, from: type.normalized(raw), to: fields, over: raw)
-        return try stored(id)
+        try checkIsSet(id)
+        try type.checkRoundTrip(of: record)
+        if writer.takesRecordsAsTheyAre, let stored = try insert(record, id: id) { return stored }
+        return try transaction.atomically {
+            let new = try encode(record, id: id)
+            guard let raw = try writer.view(id) else { return try create(new) ?? record }
+            guard let old = try type.normalized(raw) else { return try overwrite(unreadable: raw, with: new, id: id) }
+
+            let stale = try StaleCopy(of: id, writer: writer)
+            var kept = new
+            kept.fields = try stale.keepingNewerValues(in: new.fields, current: old.fields, raw: raw) {
+                try type.normalized($0)?.fields ?? $0
+            }
+            guard kept.fields != new.fields else { return try patch(id, from: old, to: new, over: raw) }
+            kept = try type.normalized(kept.fields) ?? kept
+            let stored = try patch(id, from: old, to: kept, over: raw)
+            let view = try writer.view(id) ?? raw
+            try stale.listOverridden(diff.fields(from: kept, to: new, over: view), in: view)
+            return stored
+        }
     }
 
     func save(_ edited: Record, from original: Record, id: JSONValue) throws -> Record {
-        let old = try type.encode(original)
-        let new = try encode(edited, id: id)
-        if try old != new && writer.view(id) == nil { _ = try writer.recall(old) }
-        guard let raw = try writer.view(id) else {
-            try writer.keepOrphanedEdit(of: old, fields: diff.fields(from: old, to: new, over: old))
-            return edited
+        try type.checkRoundTrip(of: edited)
+        return try transaction.atomically {
+            let old = try type.encode(original)
+            let new = try encode(edited, id: id)
+            if try old.fields != new.fields && writer.view(id) == nil { _ = try writer.recall(old.fields) }
+            guard let raw = try writer.view(id) else {
+                let fields = diff.fields(from: old, to: try admittingFiles(in: new, beyond: old), over: old.fields)
+                try writer.keepOrphanedEdit(of: old.fields, fields: fields)
+                return edited
+            }
+            // What the user saw, spelled as the server spells it.
+            let current = try type.normalized(raw) ?? EncodedRecord(fields: Self.part(of: raw, knownTo: old.fields))
+            let seen = raw.merging(diff.fields(from: current, to: old, over: raw))
+            return try patch(id, from: old, to: new, over: seen, stale: StaleCopy(of: id, writer: writer))
         }
-        // What the user saw, spelled as the server spells it.
-        let seen = raw.merging(diff.fields(from: try type.normalized(raw), to: old, over: raw))
-        try patch(id, from: old, to: new, over: seen)
-        return try stored(id)
     }
 
     func update(_ id: JSONValue, _ edit: (inout Record) throws -> Void) throws -> Record {
@@ -38,11 +59,10 @@ struct ModelWriter<Record: Codable & Sendable> {
         let old = try type.encode(record)
         try edit(&record)
         let new = try type.encode(record)
-        guard new[type.schema.idKey] == old[type.schema.idKey] else {
+        guard new.fields[type.schema.idKey] == old.fields[type.schema.idKey] else {
             throw MailboatError(.invalidRecord, "The id of a record in '\(type.schema.name)' cannot be changed.")
         }
-        try patch(id, from: old, to: new, over: raw)
-        return try stored(id)
+        return try transaction.atomically { try patch(id, from: old, to: new, over: raw) }
     }
 
     private func insert(_ record: Record, id: JSONValue) throws -> Record? {
@@ -53,10 +73,36 @@ struct ModelWriter<Record: Codable & Sendable> {
         }
     }
 
-    private func encode(_ record: Record, id: JSONValue) throws -> JSONObject {
-        let fields = try type.encode(record)
-        try check(RecordKey(fields[type.schema.idKey], kind: type.schema.idKind), is: id)
-        return fields
+    /// Returns nil if the record is one that a pull has removed, and was listed instead.
+    private func create(_ record: EncodedRecord) throws -> Record? {
+        let fields = try writer.spelledAsServerDoes(admittingFiles(in: record, beyond: nil).fields)
+        guard try !writer.keepIfRemoved(fields) else { return nil }
+        var writer = writer
+        writer.shape = Shape(of: fields.keys, in: [record.outline])
+        return try stored(writer.create(fields))
+    }
+
+    /// The app has never been shown this record, so what it replaces is logged, and the keys that it lacks stay.
+    private func overwrite(unreadable raw: JSONObject, with new: EncodedRecord, id: JSONValue) throws -> Record {
+        let old = EncodedRecord(fields: Self.part(of: raw, knownTo: new.fields))
+        let lost = diff.fields(from: old, to: new, over: raw).filter { raw[$0.key].nonNull != nil }
+            .map { FieldConflict(field: $0.key, base: nil, mine: $0.value, theirs: raw[$0.key]) }
+        if !lost.isEmpty { try StaleCopy(of: id, writer: writer).log(lost, id: id) }
+        return try patch(id, from: old, to: new, over: raw)
+    }
+
+    private static func part(of raw: JSONObject, knownTo model: JSONObject) -> JSONObject {
+        JSONObject(
+            raw.keeping(model.keys).map { key, value in
+                guard let inner = value.objectValue, let known = model[key]?.objectValue else { return (key, value) }
+                return (key, .object(part(of: inner, knownTo: known)))
+            })
+    }
+
+    private func encode(_ record: Record, id: JSONValue) throws -> EncodedRecord {
+        let encoded = try type.encode(record)
+        try check(RecordKey(encoded.fields[type.schema.idKey], kind: type.schema.idKind), is: id)
+        return encoded
     }
 
     private func check(_ encoded: RecordKey?, is id: JSONValue) throws {
@@ -66,9 +112,32 @@ struct ModelWriter<Record: Codable & Sendable> {
         }
     }
 
-    private func patch(_ id: JSONValue, from old: JSONObject, to new: JSONObject, over raw: JSONObject) throws {
-        let fields = diff.fields(from: old, to: new, over: raw)
-        try writer.patch(id, seen: raw.keeping(fields.keys), fields: fields)
+    /// Every new record that is left with such an id would overwrite the one before.
+    private func checkIsSet(_ id: JSONValue) throws {
+        guard type.schema.ids == .client, id == 0 || id == "" || id == "00000000-0000-0000-0000-000000000000",
+            try id == "" || writer.view(id) == nil
+        else { return }
+        throw MailboatError(
+            .invalidRecord,
+            "A new record in '\(type.schema.name)' has the id \(id), which looks unset. If the server assigns the ids, declare "
+                + "'ids: .server' and use 'create'. If this id is meant, declare 'ids: .natural'.")
+    }
+
+    private func admittingFiles(in new: EncodedRecord, beyond old: EncodedRecord?) throws -> EncodedRecord {
+        try transaction.admittingFiles(in: new, beyond: old, sendsAgain: !type.schema.holdsDrafts)
+    }
+
+    private func patch(
+        _ id: JSONValue, from old: EncodedRecord, to new: EncodedRecord, over raw: JSONObject, stale: StaleCopy? = nil
+    ) throws -> Record {
+        let changed = diff.fields(from: old, to: try admittingFiles(in: new, beyond: old), over: raw)
+        let fields = try writer.spelledAsServerDoes(changed, keeping: raw)
+        var writer = writer
+        writer.shape = Shape(of: fields.keys, in: [old.outline, new.outline])
+        let change = Change(kind: .patch, collection: type.schema.name, id: id, fields: fields, shape: writer.shape)
+        let seen = raw.keeping(fields.keys)
+        try writer.patch(id, seen: stale?.advancing(seen, by: change) ?? seen, fields: fields)
+        return try stored(id)
     }
 
     private func stored(_ id: JSONValue) throws -> Record {

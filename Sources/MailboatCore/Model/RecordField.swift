@@ -6,6 +6,7 @@ public struct RecordField<Record>: Sendable {
     let schema: FieldSchema
     let value: @Sendable (Record) -> any Encodable
     let defaultValue: (any Encodable & Sendable)?
+    let dateFormat: RecordCoding.DateFormat?
     let customMerge: (@Sendable (RecordCoding) -> Declaration.FieldMerge)?
 
     /// Declares a field.
@@ -17,13 +18,13 @@ public struct RecordField<Record>: Sendable {
     ///   - searchable: Whether ``RecordQuery/matching(_:)`` looks in it.
     ///   - merge: How to combine two devices' changes to it.
     ///   - access: Who may write it.
-    ///   - references: The collection whose id, or array of ids, it holds. A write then waits for that record's
-    ///     create, and a provisional id in it is replaced.
+    ///   - references: The collection whose id, or array of ids, it holds. A write then waits for that record's create.
+    ///   - date: The form of a date in it, where that is not the collection's.
     ///   - default: The value of a non-optional property in records that lack the key.
     public static func field<Value: Codable & Sendable>(
         _ keyPath: KeyPath<Record, Value> & Sendable, _ name: String, indexed: Bool = false, searchable: Bool = false,
         merge: MergeRule<Value>? = nil, access: FieldAccess = .readWrite, references: String? = nil,
-        default: Value? = nil
+        date: RecordCoding.DateFormat? = nil, default: Value? = nil
     ) -> RecordField where Record: Sendable {
         var schema = FieldSchema(path: name)
         schema.indexed = indexed
@@ -39,7 +40,7 @@ public struct RecordField<Record>: Sendable {
         }
         return RecordField(
             keyPath: keyPath, schema: schema, value: { $0[keyPath: keyPath] }, defaultValue: `default`,
-            customMerge: merge?.custom)
+            dateFormat: date, customMerge: merge?.custom)
     }
 }
 
@@ -54,8 +55,8 @@ public struct FieldAccess: Hashable, Sendable {
     /// It is sent when the record is made. Changing it later throws.
     public static let createOnly = FieldAccess(access: .createOnly)
     /// It is sent, but the server never gives it back, as with a password. Its value is not kept once it has been
-    /// delivered, so make it optional or give it a default.
+    /// delivered, so saving throws unless it is optional or has a default.
     public static let writeOnly = FieldAccess(access: .writeOnly)
-    /// It stays on this device, and survives pulls. Make it optional or give it a default.
+    /// It stays on this device, and survives pulls. Saving throws unless it is optional or has a default.
     public static let localOnly = FieldAccess(access: .localOnly)
 }

@@ -13,7 +13,7 @@ public struct RecordSchema<Record: OfflineRecord>: Sendable {
     ///   - fields: The fields that are queried or have a rule. Others need no mention.
     ///   - indexes: Indexes over several of those fields, by name, for a filter and an order that go together.
     public init(
-        _ name: String, ids: IDStrategy = .client, conflicts: ConflictPolicy<Record> = .localWins,
+        _ name: String, ids: IDStrategy = .client, conflicts: ConflictPolicy<Record> = .automatic,
         sync: SyncExtent = .mirror, coding: RecordCoding = .standard, fields: [RecordField<Record>] = [],
         indexes: [[String]] = []
     ) {
@@ -26,7 +26,7 @@ public struct RecordSchema<Record: OfflineRecord>: Sendable {
         schema.extent = sync.extent
         schema.coding = coding
         schema.indexes = indexes
-        type = RecordType(schema, fields: fields, customPolicy: conflicts.decide)
+        type = RecordType(schema, fields: fields, customPolicy: conflicts.decide, haveSameID: { $0.id == $1.id })
     }
 
     /// The collection's name.

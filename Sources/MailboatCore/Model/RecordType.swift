@@ -4,17 +4,25 @@ final class RecordType<Record: Codable & Sendable>: Sendable {
     let schema: CollectionSchema
     let fields: [RecordField<Record>]
     private let customPolicy: (@Sendable (RecordConflict<Record>) -> ConflictResolution<Record>)?
+    /// Nil for a type whose id the library itself encodes.
+    private let haveSameID: (@Sendable (Record, Record) -> Bool)?
+    /// Whether a saved record has yet to show that the type reads back what the store will give it.
+    private let isUntried = Locked(true)
     /// Fields whose names have not yet been seen to match their properties.
     private let unchecked: Locked<[RecordField<Record>]>
     private let idKeyPath = Locked<PartialKeyPath<Record>?>(nil)
 
     init(
         _ schema: CollectionSchema, fields: [RecordField<Record>],
-        customPolicy: (@Sendable (RecordConflict<Record>) -> ConflictResolution<Record>)? = nil
+        customPolicy: (@Sendable (RecordConflict<Record>) -> ConflictResolution<Record>)? = nil,
+        haveSameID: (@Sendable (Record, Record) -> Bool)? = nil
     ) {
         var schema = schema
         schema.fields = fields.map(\.schema)
+        let dates = fields.compactMap { field in field.dateFormat.map { (field.schema.path, $0) } }
+        if !dates.isEmpty { schema.coding.fieldDates = Dictionary(dates) { first, _ in first } }
         self.schema = schema
+        self.haveSameID = haveSameID
         self.fields = fields
         self.customPolicy = customPolicy
         unchecked = Locked(fields)
@@ -23,10 +31,16 @@ final class RecordType<Record: Codable & Sendable>: Sendable {
     func declaration() throws -> Declaration {
         var declaration = Declaration(schema)
         for (index, field) in fields.enumerated() {
-            declaration.schema.fields[index].defaultValue = try field.defaultValue.map { try json(from: $0) }.nonNull
-            declaration.fieldMerges[field.schema.path] = field.customMerge?(schema.coding)
+            declaration.schema.fields[index].defaultValue = try field.defaultValue.map {
+                try json(from: $0, in: field.schema.path)
+            }.nonNull
+            declaration.fieldMerges[field.schema.path] = field.customMerge?(schema.coding.ofField(field.schema.path))
         }
         declaration.check = { [self] tape in _ = try decode(tape) }
+        declaration.modelType = ObjectIdentifier(Record.self)
+        declaration.normalize = { [self] raw in
+            do { return try json(from: decode(raw.bytes)).objectValue } catch { return nil }
+        }
         if let customPolicy {
             declaration.customPolicy = { [self] conflict in
                 // What the app's type cannot express goes to the user, with both sides kept.
@@ -49,7 +63,7 @@ final class RecordType<Record: Codable & Sendable>: Sendable {
             var object = try StoredJSON.object(Array(tape.bytes))
             for field in fields where object.value(at: field.schema.components).nonNull == nil {
                 if let value = field.defaultValue {
-                    object.set(try self.json(from: value), at: field.schema.components)
+                    object.set(try self.json(from: value, in: field.schema.path), at: field.schema.components)
                 }
             }
             return try schema.coding.decode(Record.self, from: object.bytes)
@@ -82,12 +96,16 @@ final class RecordType<Record: Codable & Sendable>: Sendable {
         return .id
     }
 
-    func encode(_ record: Record) throws -> JSONObject {
-        guard let object = try json(from: record).objectValue else {
+    func encode(_ record: Record) throws -> EncodedRecord {
+        let encoded: (json: JSONValue, outline: Outline)
+        do { encoded = try schema.coding.outlined(record) } catch { throw invalid("does not encode", error) }
+        guard let object = encoded.json.objectValue else {
             throw MailboatError(.invalidRecord, "A record in '\(schema.name)' must encode as a JSON object.")
         }
-        try checkNames(of: record, against: object.value(at:))
-        return object
+        try checkNames(of: record) { path in
+            object.value(at: [schema.coding.spelling(of: path[0], in: object)] + path.dropFirst())
+        }
+        return EncodedRecord(fields: object, outline: encoded.outline)
     }
 
     /// The fields that `edit` changes in a record.
@@ -98,9 +116,9 @@ final class RecordType<Record: Codable & Sendable>: Sendable {
         return ModelDiff(schema: schema).fields(from: old, to: try encode(record), over: raw)
     }
 
-    /// Raw JSON as the type would write it, or as it is if the type cannot read it.
-    func normalized(_ raw: JSONObject) throws -> JSONObject {
-        guard case .success(let record) = Result(catching: { try decode(raw.bytes) }) else { return raw }
+    /// Raw JSON as the type would write it, or nil if the type cannot read it.
+    func normalized(_ raw: JSONObject) throws -> EncodedRecord? {
+        guard case .success(let record) = Result(catching: { try decode(raw.bytes) }) else { return nil }
         return try encode(record)
     }
 
@@ -114,12 +132,39 @@ final class RecordType<Record: Codable & Sendable>: Sendable {
     func resolution(_ resolution: ConflictResolution<Record>, of conflict: Conflict) throws -> Resolution {
         guard let record = resolution.record else { return resolution.choice }
         let fields = try ModelDiff(schema: schema)
-            .fields(from: normalized(conflict.theirs), to: encode(record), over: conflict.theirs)
+            .fields(
+                from: normalized(conflict.theirs) ?? EncodedRecord(fields: conflict.theirs), to: encode(record),
+                over: conflict.theirs)
         return .record(fields.removing(schema.keys(withAccess: .localOnly)))
     }
 
-    func json(from value: some Encodable) throws -> JSONValue {
-        do { return try schema.coding.json(from: value) } catch { throw invalid("does not encode", error) }
+    /// The JSON of a record, or with a path, of that field's value.
+    func json(from value: some Encodable, in path: String? = nil) throws -> JSONValue {
+        do { return try (path.map(schema.coding.ofField) ?? schema.coding).json(from: value) } catch {
+            throw invalid("does not encode", error)
+        }
+    }
+
+    func coding(of keyPath: PartialKeyPath<Record>) -> RecordCoding {
+        fields.first { $0.keyPath == keyPath }.map { schema.coding.ofField($0.schema.path) } ?? schema.coding
+    }
+
+    /// Tests, on the first record that is saved, that the type will read back its id, and a record from the server.
+    func checkRoundTrip(of record: Record) throws {
+        guard isUntried.current else { return }
+        let fields = try encode(record).fields
+        guard try haveSameID?(record, self.record(from: fields)) != false else {
+            throw schema.mistake(
+                "has a type that does not decode its id, so every edit would make a new record. A 'let id = UUID()' is never "
+                    + "decoded: make it a 'var'")
+        }
+        for key in schema.keys(withAccess: .localOnly) + schema.keys(withAccess: .writeOnly) where !schema.isLocalOnly {
+            guard try normalized(fields.removing([key])) == nil else { continue }
+            throw schema.mistake(
+                "cannot decode a record without '\(key)', which the server never gives. Make it optional, or declare a 'default:'"
+            )
+        }
+        isUntried.withValue { $0 = false }
     }
 
     private func invalid(_ what: String, _ error: any Error) -> MailboatError {
@@ -129,13 +174,13 @@ final class RecordType<Record: Codable & Sendable>: Sendable {
     /// No mapping from a key path to its coding key is reliable, so each declaration is tested against real values.
     func checkNames(of record: Record, against encoded: ([String]) throws -> JSONValue?) throws {
         for field in unchecked.current {
-            let value = try json(from: field.value(record))
+            let value = try json(from: field.value(record), in: field.schema.path)
             guard try encoded(field.schema.components).isSame(as: value) else {
                 throw schema.mistake(
                     "declares the field '\(field.schema.path)', but \(field.keyPath) is not encoded under that key")
             }
             // An empty value could match the wrong key by chance.
-            guard ![.null, "", 0, false, []].contains(value) else { continue }
+            guard !value.isBlank else { continue }
             unchecked.withValue { $0.removeAll { $0.schema.path == field.schema.path } }
         }
     }

@@ -1,14 +1,43 @@
 /// What needs both a transaction and the app's type.
 extension StoreTransaction {
-    func mintID(in collection: String) throws -> JSONValue {
-        try provisionalIDs.mintID(for: self.collection(collection).schema)
-    }
-
     func mintID<Record: OfflineRecord>(for type: Record.Type) throws -> Record.ID {
-        guard let id = Record.ID(recordID: try mintID(in: Record.schema.name)) else {
+        let minted = try provisionalIDs.mintID(for: collection(Record.schema.name).schema) {
+            Record.ID(recordID: $0) != nil
+        }
+        guard let id = Record.ID(recordID: minted) else {
             throw Record.schema.type.schema.mistake("has an id type that cannot hold the ids which the store makes")
         }
         return id
+    }
+
+    /// Checks the files that a value has gained, and returns it as it is to be written.
+    ///
+    /// - Parameter sendsAgain: Whether a file that a synced draft has uploaded is to count as staged again. The server
+    ///   drops an upload that only a draft names, so this write may have to send the bytes once more.
+    func admittingFiles(in new: EncodedRecord, beyond old: EncodedRecord? = nil, sendsAgain: Bool = true) throws
+        -> EncodedRecord
+    {
+        let known = old?.files ?? []
+        var admitted = new
+        admitted.fields =
+            try new.outline.replacingFiles(in: .object(new.fields)) { value, path in
+                guard !known.contains(value) else { return value }
+                guard var file = try files.file(for: value) else {
+                    guard value.stringValue.flatMap(OfflineFile.key(in:)) != nil else { return value }
+                    throw MailboatError(
+                        .notFound, "The file in '\(path)' was staged in another account's store. Stage it in this one.")
+                }
+                guard sendsAgain, file.isDrafted == true, file.isPresent else { return value }
+                file.isDelivered = false
+                try files.save(file)
+                return OfflineFile(key: file.key, contentType: file.contentType).value
+            }.objectValue ?? new.fields
+        return admitted
+    }
+
+    /// Queues an action, shows its effects, and returns its id.
+    func perform(_ action: some OfflineAction) throws -> Int64 {
+        try ActionWriter(self).perform(action.call(in: self), makeEffects: action.apply)
     }
 
     /// A conflict with a record that the type cannot decode is left out here, and is still among the issues.

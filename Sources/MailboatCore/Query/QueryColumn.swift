@@ -21,6 +21,11 @@ struct QueryColumn: Sendable {
         return QueryColumn(sql: "json_extract(r.json, CAST(x'\(hex)' AS TEXT))", field: FieldSchema(path: path))
     }
 
+    /// The number that a text spells, or null. Comparing with a cast converts a text only if all of it is a number.
+    var asNumber: QueryColumn {
+        QueryColumn(sql: "iif(CAST(\(sql) AS NUMERIC) = \(sql), CAST(\(sql) AS NUMERIC), NULL)")
+    }
+
     var folded: QueryColumn { QueryColumn(sql: "\(Database.foldFunction)(\(sql))") }
 
 }

@@ -25,7 +25,9 @@ struct SelectionBinder {
         switch condition {
         case .compare(let field, let comparison, let value):
             let column = try column(field)
-            return .compare(column, comparison, try argument(value, for: column))
+            let argument = try argument(value, for: column)
+            guard isRaw, column.field != nil else { return .compare(column, comparison, argument) }
+            return Self.compareByType(column, comparison, argument)
         case .oneOf(let field, let values):
             let column = try column(field)
             let arguments = try values.map { try argument($0, for: column) }
@@ -62,7 +64,36 @@ struct SelectionBinder {
                 }))
     }
 
+    /// Without the app's types a field may hold anything, and SQLite sorts every text after every number. So a number is
+    /// compared with numbers and with texts that spell one, and a text with texts.
+    private static func compareByType(_ column: QueryColumn, _ comparison: Selection.Comparison, _ value: SQLValue)
+        -> RowCondition
+    {
+        let isText = RowCondition.compare(column, .atLeast, .text(""))
+        switch (value, comparison) {
+        case (.integer, .unequal), (.real, .unequal):
+            return .not(compareByType(column, .equal, value))
+        case (.integer, _), (.real, _):
+            return .any([
+                .all([.compare(column, comparison, value), .compare(column, .less, .text(""))]),
+                .all([isText, .compare(column.asNumber, comparison, value)]),
+            ])
+        case (.text, .less), (.text, .atMost):
+            return .all([isText, .compare(column, comparison, value)])
+        default:
+            return .compare(column, comparison, value)
+        }
+    }
+
     private func undeclared(_ path: String) throws -> QueryColumn {
+        if let field = collection.ownRules?.field(path) {
+            // An app extension may be the first to run after an update. Without a column, only plain values compare rightly.
+            guard field.kind == .plain, field.defaultValue == nil else {
+                throw collection.schema.mistake(
+                    "has no column for '\(path)' yet. Open the app once, since only it adds one")
+            }
+            return .inJSON(path)
+        }
         guard isRaw else { throw notDeclared(path) }
         let column = QueryColumn.inJSON(path)
         let isPresent = column.sql.replacing("json_extract", with: "json_type") + " IS NOT NULL"
@@ -81,6 +112,11 @@ struct SelectionBinder {
     private mutating func argument(_ value: JSONValue, for column: QueryColumn) throws -> SQLValue {
         let field = column.field
         let coding = collection.schema.coding
+        var value = value
+        if field != nil, field?.references == nil, try IDFinder(transaction: transaction).findsAny(in: value.bytes) {
+            usesIDs = true
+            value = try IDFinder(transaction: transaction).resolving(value)
+        }
         guard let target = try field == nil ? collection : field?.references.map(transaction.collection),
             let key = RecordKey(value, kind: target.schema.idKind)
         else { return value.isNull ? .null : field?.column(for: value, coding: coding) ?? .null }

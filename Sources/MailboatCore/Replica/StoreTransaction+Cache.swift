@@ -31,6 +31,16 @@ extension StoreTransaction {
         return try aliases.assignedID(of: record) != nil || provisionalIDs.isUnborn(record)
     }
 
+    /// A value with the provisional ids that the server has replaced brought up to date, wherever they are in it.
+    package func resolvingIDs(in value: JSONValue) throws -> JSONValue {
+        try IDFinder(transaction: self).resolving(value)
+    }
+
+    /// Whether a value holds, anywhere, a provisional id that the server has yet to replace.
+    package func holdsUnbornID(_ value: JSONValue) throws -> Bool {
+        try IDFinder(transaction: self).records(in: ["": value]).contains(where: provisionalIDs.isUnborn)
+    }
+
     package func isLoaded(_ name: ScopeName) throws -> Bool { try scopes.scope(name)?.progress.loadedAt != nil }
 
     /// The size of a scope's records as JSON.

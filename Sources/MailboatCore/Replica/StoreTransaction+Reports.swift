@@ -10,9 +10,11 @@ extension StoreTransaction {
         try writes.forEach { if !$0.isConflicted { try visit(PendingWrite($0)) } }
     }
 
-    /// Visits held removals, then conflicts, then the rest, each in the order they were made.
+    /// Visits the issues that are about no one write, then conflicts, then the rest, each in the order they were made.
     func forEachIssue(_ visit: (SyncIssue) throws -> Void) throws {
-        for issue in try removalIssues() + conflictIssues() { try visit(issue) }
+        for issue in try storeIssues() + conflictIssues() + DamagedWrites(transaction: self).issues() {
+            try visit(issue)
+        }
         var last: Int64 = 0
         while case let page = try issues.issues(after: last, limit: Self.pageSize), let end = page.last {
             for issue in page { try visit(SyncIssue(issue)) }
@@ -44,13 +46,17 @@ extension StoreTransaction {
         status.conflictCount = stuck.conflicted
         status.failingCount = stuck.failing
         status.pendingCount = try writes.count() - stuck.conflicted + receipts.contradictedCount()
-        status.issueCount = try stuck.conflicted + issues.countNeedingAttention() + removalIssues().count
+        status.issueCount = try stuck.conflicted + issues.countNeedingAttention() + storeIssues().count
         status.unreadableCount = try catalog.all.reduce(0) { try $0 + records($1).unreadableCount() }
         status.lastSync = try settings.get(.lastSync)
         status.isSyncing = activity.isSyncing
         status.lastError = activity.lastError
         status.answeredPath = activity.answeredPath
         return status
+    }
+
+    private func storeIssues() throws -> [SyncIssue] {
+        try removalIssues() + [serverWatch.heldWritesIssue()].compactMap(\.self) + TypeWatch(transaction: self).issues()
     }
 
     func removalIssues() throws -> [SyncIssue] {
@@ -71,14 +77,21 @@ extension StoreTransaction {
         return issues
     }
 
-    func unreadableRecords() throws -> [UnreadableRecord] {
-        try catalog.all.flatMap { collection in
-            try db.all("SELECT json FROM \(collection.table) WHERE visibility = 2") { row in
-                UnreadableRecord(
-                    collection: collection.name, fields: try StoredJSON.object(row.bytes(0)),
-                    reason: collection.declaration.problem(decoding: row.bytes(0))
-                        ?? "Another process could not decode it.")
+    /// It decodes every record, since one that counts as readable may not have been tried with this version's type.
+    func unreadableRecords(in name: String? = nil) throws -> [UnreadableRecord] {
+        var found: [UnreadableRecord] = []
+        for collection in catalog.all where name == nil || collection.name == name {
+            try db.scan("SELECT json, visibility = 2 FROM \(collection.table) WHERE visibility != 1") { row in
+                let problem = collection.declaration.problem(decoding: row.bytes(0))
+                guard let reason = problem ?? (row.bool(1) ? "Another process could not decode it." : nil) else {
+                    return true
+                }
+                found.append(
+                    UnreadableRecord(
+                        collection: collection.name, fields: try StoredJSON.object(row.bytes(0)), reason: reason))
+                return true
             }
         }
+        return found
     }
 }

@@ -4,14 +4,14 @@ package struct CollectionSchema: Codable, Hashable, Sendable {
     package enum IDSource: String, Codable, Sendable { case client, server, natural }
     /// What the app's id type can hold. Without one, any.
     package enum IDKind: String, Codable, Sendable { case any, uuid, string, integer }
-    package enum Policy: String, Codable, Sendable { case localWins, serverWins, latestWins, ask, custom }
+    package enum Policy: String, Codable, Sendable { case automatic, localWins, serverWins, latestWins, ask, custom }
     package enum Extent: String, Codable, Sendable { case mirror, scopes, localOnly }
 
     package var name: String
     package var ids = IDSource.client
     package var idKey = "id"
     package var idKind = IDKind.any
-    package var policy = Policy.localWins
+    package var policy = Policy.automatic
     /// The field that `latestWins` compares.
     package var latestField: String?
     package var extent = Extent.mirror
@@ -23,10 +23,20 @@ package struct CollectionSchema: Codable, Hashable, Sendable {
     var holdsDrafts = false
     /// The action that the drafts are of, so that its migrations reach them.
     var draftedAction: String?
+    /// Keys that were local-only and are no longer declared. They stay local for as long as they hold values, since
+    /// deleting a property must not upload it.
+    var keptLocalKeys: [String]?
 
     package init(name: String) { self.name = name }
 
     var isLocalOnly: Bool { extent == .localOnly }
+
+    /// Whether a stored schema is what a declaration asks for.
+    func follows(_ declared: CollectionSchema) -> Bool {
+        var own = self
+        own.keptLocalKeys = nil
+        return own == declared
+    }
 
     func field(_ path: String) -> FieldSchema? { fields.first { $0.path == path } }
 

@@ -4,7 +4,7 @@ import MailboatSQLite
 /// A field that is queried or has a rule.
 package struct FieldSchema: Codable, Hashable, Sendable {
     package enum Kind: String, Codable, Sendable { case plain, date, uuid, decimal }
-    package enum Rule: String, Codable, Sendable, CaseIterable { case max, min, counter, set, text, custom }
+    package enum Rule: String, Codable, Sendable, CaseIterable { case max, min, counter, set, text, whole, custom }
     package enum Access: String, Codable, Sendable, CaseIterable {
         case readWrite, serverOnly, createOnly, localOnly, writeOnly
     }
@@ -27,7 +27,9 @@ package struct FieldSchema: Codable, Hashable, Sendable {
     /// The field's value in the form that its column compares and sorts by.
     func column(for value: JSONValue?, coding: RecordCoding) -> SQLValue {
         guard let value = value.nonNull ?? defaultValue else { return .null }
-        if kind == .date, let microseconds = coding.microseconds(ofDate: value) { return .integer(microseconds) }
+        if kind == .date, let microseconds = coding.microseconds(ofDate: value, in: path) {
+            return .integer(microseconds)
+        }
         switch value {
         case .null: return .null
         case .bool(let flag): return SQLValue(flag)

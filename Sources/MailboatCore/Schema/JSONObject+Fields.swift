@@ -8,6 +8,9 @@ extension JSONValue? {
 }
 
 extension JSONValue {
+    /// Whether it is what a property has before anyone has set it.
+    var isBlank: Bool { [.null, "", 0, false, []].contains(self) }
+
     /// The value with each string in it, at any depth, replaced by what `transform` gives for it and its dotted path.
     func replacingStrings(at path: String = "", _ transform: (String, String) throws -> JSONValue?) rethrows
         -> JSONValue
@@ -61,7 +64,13 @@ extension JSONObject {
         self[key] = .object(inner)
     }
 
-    func removing(_ keys: [String]) -> JSONObject { keys.isEmpty ? self : filtered { key, _ in !keys.contains(key) } }
+    func removing(_ keys: [String]) -> JSONObject {
+        guard !keys.isEmpty else { return self }
+        // A set costs more than it saves for a few keys.
+        guard keys.count > 8 else { return filtered { key, _ in !keys.contains(key) } }
+        let removed = Set(keys)
+        return filtered { key, _ in !removed.contains(key) }
+    }
 
     func keeping(_ keys: [String]) -> JSONObject {
         var kept = JSONObject()

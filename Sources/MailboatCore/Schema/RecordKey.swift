@@ -15,21 +15,23 @@ package struct RecordKey: Hashable, Sendable {
         case .string(let text):
             guard !text.isEmpty, text != ".", text != "..", text.utf8.count <= Self.maxBytes else { return nil }
             if let uuid = UUID(text: text) {
-                sql = kind == .string ? .text(uuid.lowercaseText) : SQLValue(uuid)
+                self.init(stored: kind == .string ? .text(uuid.lowercaseText) : SQLValue(uuid))
             } else if kind != .string, let integer = Int64(text), String(integer) == text {
-                sql = .integer(integer)
+                self.init(stored: .integer(integer))
             } else {
-                sql = .text(text)
+                self.init(stored: .text(text))
             }
         case .integer(let integer):
-            sql = kind == .string ? .text(String(integer)) : .integer(integer)
+            self.init(stored: kind == .string ? .text(String(integer)) : .integer(integer))
+        case .number where id?.integerValue != nil:
+            self.init(id?.integerValue.map(JSONValue.integer), kind: kind)
         case .number(let number):
             // Such as an unsigned 64-bit id.
             let digits = JSONValue.number(number).description
             guard digits.utf8.count <= Self.maxBytes, digits.utf8.allSatisfy({ (0x30...0x39).contains($0) }) else {
                 return nil
             }
-            sql = .text(digits)
+            self.init(stored: .text(digits))
         default: return nil
         }
     }

@@ -35,7 +35,8 @@ extension OfflineStore {
     @discardableResult
     public func amend(_ id: WriteID, with action: some OfflineAction) async throws -> ActionHandle {
         let new = try await database.write { transaction in
-            try IssueRemedies(transaction).replaceAction(id.rawValue, with: action.call(), makeEffects: action.apply)
+            try IssueRemedies(transaction).replaceAction(
+                id.rawValue, with: action.call(in: transaction), makeEffects: action.apply)
         }
         return ActionHandle(id: WriteID(rawValue: new), database: database)
     }
@@ -66,7 +67,7 @@ extension OfflineStore {
         try await untyped.commit { try $0.resolve(issue, by: resolution.choice) }
     }
 
-    /// The server's values that this device's writes replaced after a conflict: the last 1,000, newest first.
+    /// The server's values that this device's writes replaced unseen: the last 1,000, newest first.
     public func overwrittenValues() async throws -> [OverwrittenValues] {
         try await untyped.fetch { try $0.overwrittenValues() }
     }

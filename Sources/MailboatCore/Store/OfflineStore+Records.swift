@@ -6,7 +6,8 @@ extension OfflineStore {
     ///     try await store.save(Note(title: "Buy oats"))
     ///
     /// If the record exists, only the fields that differ from the stored one are sent. The row and its outbox entry commit
-    /// together, also if the task is cancelled. In an editor, use ``save(_:from:)``.
+    /// together, also if the task is cancelled. A copy that was loaded before a change arrived does not undo that
+    /// unseen, but for an edit screen ``editor(for:)`` is the exact way.
     ///
     /// - Throws: ``MailboatError`` if the commit fails, in which case nothing changed.
     @discardableResult
@@ -74,7 +75,7 @@ extension OfflineStore {
         Drafts(named: name, isSynced: synced, in: database)
     }
 
-    /// Writes bytes to disk as a file to put in a record, an action or a draft. If none uses it in a day, it is removed.
+    /// Writes bytes to disk as a file to put in a record, an action or a draft. It is removed a day after its last use.
     public func stage(_ data: Data, contentType: String) async throws -> OfflineFile {
         try await FileStaging(database: database).stage(contentType: contentType) { try data.write(to: $0) }
     }

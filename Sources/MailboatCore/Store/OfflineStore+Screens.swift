@@ -16,11 +16,12 @@ extension OfflineStore {
         }
     }
 
-    /// A store that has no file, and lasts until it is released.
-    package static func inMemory(records: [any OfflineRecord.Type], backend: any SyncBackend) throws -> OfflineStore {
-        try OfflineStore(
-            folder: .inMemory(), account: nil, records: records, backend: backend,
-            options: StoreOptions())
+    /// A store that lasts until it is released.
+    package static func temporary(records: [any OfflineRecord.Type], backend: any SyncBackend) throws -> OfflineStore {
+        var options = StoreOptions()
+        options.durability = .off
+        return try OfflineStore(
+            folder: .temporary(), account: nil, records: records, backend: backend, options: options)
     }
 
     /// A store whose every call throws `error`.
@@ -33,7 +34,8 @@ extension OfflineStore {
         try database.writeNow { transaction in
             let collection = try transaction.collection(Record.schema.name)
             for record in records {
-                let pulled = ServerRecord(collection: collection.name, fields: try Record.schema.type.encode(record))
+                let pulled = ServerRecord(
+                    collection: collection.name, fields: try Record.schema.type.encode(record).fields)
                 let record = try IncomingRecord(pulled, in: collection, options: transaction.options)
                 let row = try transaction.records(collection).row(record.address.key)
                 try transaction.views(collection).rebuild(record.address.key, from: row, server: record.copy)

@@ -21,7 +21,7 @@ public final class OfflineStore: Sendable {
     ///   - account: Whose data this is. One account never sees or sends another's.
     ///   - records: The record types.
     ///   - backend: The server.
-    ///   - syncs: Pass false in an app extension, which then leaves sending to the app.
+    ///   - syncs: Pass false in an app extension, which then leaves sending, and the collections' rules, to the app.
     ///   - options: Limits, timing and migrations.
     /// - Throws: ``MailboatError`` if the file is damaged, newer or out of reach. It is then left as it was.
     @_disfavoredOverload  // The `Mailboat` module has the same initializer, which adds the system's host.
@@ -45,6 +45,8 @@ public final class OfflineStore: Sendable {
         folder: StoreFolder, account: String?, records: [any OfflineRecord.Type], backend: (any SyncBackend)?,
         options: StoreOptions
     ) throws {
+        var options = options
+        options.keepsRules = backend == nil
         let declarations = try records.map { try $0.declaration() }
         self.init(
             try UntypedStore(
@@ -60,7 +62,10 @@ public final class OfflineStore: Sendable {
 
     /// Stops syncing and closes the file. Unsent work stays, and goes when the account's store is next opened.
     ///
-    /// Call it when the user signs out, before the credentials change: once it returns, nothing more is sent.
+    /// Once it returns, nothing more is sent. It takes less than three seconds, whatever the backend does.
+    ///
+    /// - Throws: ``MailboatError/Code/stillSending`` if a call of the backend ignores being cancelled and has not ended. The
+    ///   store is closed all the same.
     public func close() async throws {
         await database.saveHeldEdits()
         cacheSlot.current.cache?.stop()
@@ -69,21 +74,74 @@ public final class OfflineStore: Sendable {
         try await untyped.close()
     }
 
-    /// Closes the store, and removes everything of this account's from the device.
+    /// Closes the store, and every other handle on it, and removes everything of this account's from the device. If the app
+    /// is killed meanwhile, either all of the account is left or none of it.
     ///
-    /// - Parameter force: Whether to go ahead although there are pending writes, issues or drafts.
-    /// - Throws: ``MailboatError/Code/unsentWork`` without `force`, in which case the store stays open.
+    /// - Parameter force: Whether to go ahead although there are pending writes, issues, drafts or local-only values.
+    /// - Throws: ``MailboatError/Code/unsentWork`` without `force`, in which case the store stays open. Otherwise what
+    ///   ``close()`` throws, once the account is gone.
     public func erase(force: Bool = false) async throws {
         await database.saveHeldEdits()
+        let eraser = try StoreEraser(database.folder)
         try await database.write { try StoreEraser.markErased($0, force: force) }
-        try await close()
-        try StoreEraser.remove(database.folder)
+        var closing: Result<Void, any Error> = .success(())
+        do { try await close() } catch { closing = .failure(error) }
+        AccountGuard(database).releaseClaims()
+        try await database.options.executor.runFileWork { try eraser.remove() }
+        try closing.get()
     }
 
-    /// Removes an account whose store is not open, such as one that signed out earlier. With `force` it removes even a
-    /// store that cannot be opened.
+    /// Forgets whose tokens this account uses, so that the next one that the server accepts decides it anew. Call it when
+    /// the same person has become another user to the server, as when a guest has signed up.
+    public func forgetUser() async throws {
+        try await AccountGuard(database).forgetUser()
+        syncSoon()
+    }
+}
+
+/// Calls for an account whose store need not be open, and may not be able to.
+extension OfflineStore {
+    /// Removes an account, such as one that signed out earlier. With `force` it removes even a store that cannot be opened.
     public static func erase(account: String, at folder: URL, force: Bool = false) async throws {
         let folder = StoreFolder(in: folder, account: account)
-        try await QueueExecutor().run(writing: true) { try StoreEraser.erase(folder, account: account, force: force) }
+        try await QueueExecutor().runFileWork { try StoreEraser(folder).erase(account: account, force: force) }
+    }
+
+    /// Rebuilds a damaged store from every row that can still be read, and has its records pulled afresh. Open it afterwards.
+    ///
+    /// A write that cannot be read becomes a ``SyncIssue``. The damaged file stays in the account's folder, and any handle
+    /// that has it open is closed.
+    ///
+    /// - Throws: ``MailboatError/Code/damagedStore`` if too little is left, in which case nothing changed.
+    @discardableResult
+    public static func repair(account: String, at folder: URL) async throws -> SalvageReport {
+        let folder = StoreFolder(in: folder, account: account)
+        return try await QueueExecutor().runFileWork { try StoreRepairer(folder: folder).repair() }
+    }
+
+    /// Writes every readable unsent write, issue, draft and local-only value to a file as JSON Lines, with the paths of the
+    /// staged files. It changes nothing in the store.
+    @discardableResult
+    public static func export(account: String, at folder: URL, to file: URL) async throws -> SalvageReport {
+        let folder = StoreFolder(in: folder, account: account)
+        return try await QueueExecutor().runFileWork {
+            // An earlier export stays until this one is whole.
+            let partial = file.appendingPathExtension(UUID().uuidString)
+            let output = try POSIX.File(creating: partial)
+            var size: Int64 = 0
+            do {
+                let report = try StoreExporter.export(folder) { object in
+                    let line = Data(object.bytes + [UInt8(ascii: "\n")])
+                    try output.write(line, at: size)
+                    size += Int64(line.count)
+                }
+                try output.flush()
+                try POSIX.move(partial, to: file)
+                return report
+            } catch {
+                try POSIX.remove(file: partial.path)
+                throw error
+            }
+        }
     }
 }

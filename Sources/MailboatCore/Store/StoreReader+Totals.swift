@@ -2,7 +2,7 @@
 extension StoreReader {
     /// How many records there are.
     public func count<Record: OfflineRecord>(_ query: RecordQuery<Record>) throws -> Int {
-        try using { try PreparedSelection(query.selection, in: $0).count() }
+        try run(Record.self) { try $0.count(query.selection) }
     }
 
     /// How many records have each value of a field, such as the unread threads in each forum.
@@ -76,7 +76,7 @@ extension StoreReader {
     )
         throws -> Value
     {
-        do { return try Record.schema.coding.decode(Value.self, from: json) } catch {
+        do { return try Record.schema.type.coding(of: field).decode(Value.self, from: json) } catch {
             throw MailboatError(
                 .invalidRecord, "A total of \(field) does not decode: \(RecordCoding.reason(for: error))")
         }

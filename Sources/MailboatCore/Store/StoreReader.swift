@@ -78,7 +78,7 @@ public class StoreReader {
         return value
     }
 
-    private func run<Record: OfflineRecord, Value>(_ type: Record.Type, _ body: (QueryRunner<Record>) throws -> Value)
+    func run<Record: OfflineRecord, Value>(_ type: Record.Type, _ body: (QueryRunner<Record>) throws -> Value)
         throws
         -> Value
     {

@@ -42,7 +42,7 @@ public final class StoreWriter: StoreReader {
     /// Queues an action, and shows its effects.
     @discardableResult
     public func perform(_ action: some OfflineAction) throws -> ActionHandle {
-        let id = try using { try ActionWriter($0).perform(action.call(), makeEffects: action.apply) }
+        let id = try using { try $0.perform(action) }
         return ActionHandle(id: WriteID(rawValue: id), database: database)
     }
 }

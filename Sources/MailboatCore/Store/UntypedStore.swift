@@ -10,6 +10,7 @@ package final class UntypedStore: Sendable {
     private let subscription: ChangeHub.Subscription?
     private let hostSubscription: (any AnyObject & Sendable)?
     private let task: Task<Void, Never>?
+    private let closing: ChangeHub.Subscription
 
     /// Opens a store. Without a backend it does not sync, and without an account it takes whichever store is there.
     package convenience init(
@@ -17,8 +18,9 @@ package final class UntypedStore: Sendable {
         options: StoreOptions
     ) throws {
         try options.validate()
-        let database = try StoreOpener(folder: folder, account: account, declarations: declarations, options: options)
-            .open()
+        let database = try StoreOpener(
+            folder: folder, account: account, declarations: declarations, options: options, endpoint: backend?.endpoint
+        ).open()
         if backend != nil, options.startsScheduler, options.syncsAutomatically { try database.watchOtherProcesses() }
         self.init(database, backend: backend)
     }
@@ -34,6 +36,8 @@ package final class UntypedStore: Sendable {
         } else {
             task = nil
         }
+        // The file closes itself when the account is erased elsewhere.
+        closing = database.hub.listen { [task] in if $0 == nil { task?.cancel() } }
     }
 
     deinit { task?.cancel() }
@@ -108,5 +112,11 @@ package final class UntypedStore: Sendable {
     package func close() async throws {
         await stopSyncing()
         try await database.close()
+        guard await AccountGuard(database).waitForCalls() else {
+            throw MailboatError(
+                .stillSending,
+                "The store is closed, but a call of its backend ignores being cancelled and is still running. Keep this "
+                    + "account's credentials from changing under it.")
+        }
     }
 }

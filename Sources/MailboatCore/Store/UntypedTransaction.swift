@@ -7,11 +7,13 @@ package struct UntypedTransaction {
 
     // MARK: Collections and records
 
+    package var collectionNames: [String] { transaction.catalog.all.map(\.name) }
+
     package func hasCollection(_ name: String) throws -> Bool { try transaction.findCollection(name) != nil }
 
     /// Adds a collection, or brings one in line with a changed schema.
     package func install(_ schema: CollectionSchema) throws {
-        try SchemaInstaller(transaction: transaction).install(schema)
+        try SchemaInstaller(transaction: transaction).install(Declaration(schema))
     }
 
     /// Reads and writes one collection's records by id.

@@ -11,7 +11,7 @@ public struct MailboatError: Error, Hashable, Sendable {
 
         /// The disk, or the user's share of it, is full. Nothing was changed.
         public static let diskFull = Code("diskFull")
-        /// The store's file is damaged, or is not a store. It was left as it is.
+        /// The store's file is damaged or missing, or is not a store. It was left as it is, for `repair` or `export`.
         public static let damagedStore = Code("damagedStore")
         /// A newer version of Mailboat or of the app wrote the store. It was left as it is.
         public static let newerFormat = Code("newerFormat")
@@ -52,6 +52,10 @@ public struct MailboatError: Error, Hashable, Sendable {
         public static let restrictedNetwork = Code("restrictedNetwork")
         /// The app's time in the background ran out during a pass. The rest goes with the next one.
         public static let interrupted = Code("interrupted")
+        /// The store is closed, but a call of its backend ignored that and is still running.
+        public static let stillSending = Code("stillSending")
+        /// The app's own code threw the ``MailboatError/underlyingError``.
+        public static let appError = Code("appError")
     }
 
     /// The kind of failure.
@@ -59,9 +63,24 @@ public struct MailboatError: Error, Hashable, Sendable {
     /// What went wrong, and what to do about it.
     public let message: String
 
-    package init(_ code: Code, _ message: String) {
+    /// The error that this one stands for, if that was of another type, such as one of the app's own.
+    public let underlyingError: (any Error)?
+
+    package init(_ code: Code, _ message: String, underlyingError: (any Error)? = nil) {
         self.code = code
         self.message = message
+        self.underlyingError = underlyingError
+    }
+
+    /// Compares the codes and the messages.
+    public static func == (lhs: MailboatError, rhs: MailboatError) -> Bool {
+        lhs.code == rhs.code && lhs.message == rhs.message
+    }
+
+    /// Hashes what `==` compares.
+    public func hash(into hasher: inout Hasher) {
+        hasher.combine(code)
+        hasher.combine(message)
     }
 }
 

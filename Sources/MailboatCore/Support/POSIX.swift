@@ -28,11 +28,40 @@ package enum POSIX {
         return nil
     }
 
+    /// What tells a file from another that takes its place, or nil if there is no such file.
+    static func identity(ofFile path: String) throws -> UInt64? {
+        var status = stat()
+        if stat(path, &status) == 0 { return UInt64(status.st_ino) }
+        guard errno == ENOENT || errno == ENOTDIR else { throw failure("look at a file") }
+        return nil
+    }
+
+    /// Moves a file or a folder in one step. Returns false if it, or the folder that it is to go in, is missing.
+    @discardableResult
+    static func move(_ url: URL, to destination: URL) throws -> Bool {
+        if rename(url.path, destination.path) == 0 { return true }
+        guard errno == ENOENT else { throw failure("move '\(url.lastPathComponent)'") }
+        return false
+    }
+
     /// `count` bytes of a file, or nil if it is missing or ends before them.
     package static func bytes(_ count: Int, at offset: Int64 = 0, ofFile path: String) throws -> Data? {
         let descriptor = open(path, O_RDONLY | O_CLOEXEC)
         if descriptor < 0, errno == ENOENT { return nil }
         return try File(descriptor, action: "open a file").bytes(count, at: offset)
+    }
+
+    /// Whether some bytes hold a text. The standard library's search takes many times as long.
+    static func bytes(_ bytes: [UInt8], contain text: StaticString) -> Bool {
+        bytes.withUnsafeBufferPointer { bytes in
+            guard var next = bytes.baseAddress else { return false }
+            let end = next + bytes.count - text.utf8CodeUnitCount + 1
+            while next < end, let hit = memchr(next, Int32(text.utf8Start[0]), end - next) {
+                if memcmp(hit, text.utf8Start, text.utf8CodeUnitCount) == 0 { return true }
+                next = UnsafePointer(hit.assumingMemoryBound(to: UInt8.self)) + 1
+            }
+            return false
+        }
     }
 
     /// Removes a file, if there is one.
@@ -47,6 +76,14 @@ package enum POSIX {
             "Could not \(action): \(String(cString: strerror(code))).")
     }
 
+    /// Whether a lock may be held for longer than a moment. On the other systems, an app that is suspended while it holds
+    /// one is killed.
+    #if os(Linux) || os(macOS)
+        package static let allowsLongLocks = true
+    #else
+        package static let allowsLongLocks = false
+    #endif
+
     /// An open file or folder. Releasing it closes it, which drops its lock.
     package final class File: Sendable {
         fileprivate let descriptor: Int32
@@ -54,7 +91,7 @@ package enum POSIX {
         /// Opens a file for writing, creating it private to the user if it is missing.
         package convenience init(creating url: URL) throws { try self.init(url, flags: O_RDWR | O_CREAT) }
 
-        convenience init(reading url: URL) throws { try self.init(url, flags: O_RDONLY) }
+        package convenience init(reading url: URL) throws { try self.init(url, flags: O_RDONLY) }
 
         private convenience init(_ url: URL, flags: Int32) throws {
             try self.init(open(url.path, flags | O_CLOEXEC, 0o600), action: "open '\(url.lastPathComponent)'")
@@ -68,8 +105,8 @@ package enum POSIX {
         deinit { close(descriptor) }
 
         /// Takes the file's lock, and returns false if another holds it and `waiting` is off.
-        func lock(waiting: Bool) throws -> Bool {
-            while flock(descriptor, waiting ? LOCK_EX : LOCK_EX | LOCK_NB) != 0 {
+        package func lock(waiting: Bool, shared: Bool = false) throws -> Bool {
+            while flock(descriptor, (shared ? LOCK_SH : LOCK_EX) | (waiting ? 0 : LOCK_NB)) != 0 {
                 if errno == EWOULDBLOCK { return false }
                 guard errno == EINTR else { throw failure("lock the store") }
             }
@@ -77,7 +114,30 @@ package enum POSIX {
         }
 
         /// Closing is not enough: a child process that is starting holds a copy of the descriptor.
-        func unlock() { flock(descriptor, LOCK_UN) }
+        package func unlock() { flock(descriptor, LOCK_UN) }
+
+        /// Runs `body` under the file's lock.
+        func locked<Value>(_ body: () throws -> Value) throws -> Value {
+            _ = try lock(waiting: true)
+            defer { unlock() }
+            return try body()
+        }
+
+        /// Whether a path still leads to this file.
+        func isAt(_ url: URL) throws -> Bool {
+            var status = stat()
+            guard fstat(descriptor, &status) == 0 else { throw failure("look at a file") }
+            return try POSIX.identity(ofFile: url.path) == UInt64(status.st_ino)
+        }
+
+        /// Makes everything that was flushed to this file's drive survive a power cut. On Apple's systems `fsync` leaves
+        /// it in the drive's own cache, and elsewhere there is nothing left to do.
+        func flushDrive() throws {
+            #if canImport(Darwin)
+                // Network and foreign file systems do not have the call, and `fsync` is then all that there is.
+                if fcntl(descriptor, F_FULLFSYNC) != 0 { try flush() }
+            #endif
+        }
 
         package func flush() throws {
             guard fsync(descriptor) == 0 else { throw failure("write a file to disk") }

@@ -13,6 +13,14 @@ package final class Promise<Value: Sendable>: Sendable {
         resolutions.send(())
     }
 
+    /// Starts work in a task of its own, and keeps the promise with its outcome. Unlike a child task, it can be left behind
+    /// if it ignores cancellation.
+    package func keep(by work: @escaping @Sendable () async throws -> Value) -> Task<Void, Never> {
+        Task {
+            do { resolve(.success(try await work())) } catch { resolve(.failure(error)) }
+        }
+    }
+
     /// Waits for the outcome, or throws `CancellationError` if the task is cancelled first.
     package func value() async throws -> Value {
         let waker = TaskWaker()

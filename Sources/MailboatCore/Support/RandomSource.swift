@@ -12,6 +12,10 @@ package struct RandomSource: Sendable {
         generator.withValue { Double.random(in: range, using: &$0) }
     }
 
+    func integer(in range: ClosedRange<Int64>) -> Int64 {
+        generator.withValue { Int64.random(in: range, using: &$0) }
+    }
+
     /// A version 4 UUID in lower case.
     package func key() -> String { uuid(high: next(), version: 4) }
 

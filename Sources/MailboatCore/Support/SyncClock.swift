@@ -22,6 +22,12 @@ public struct SystemClock: SyncClock {
 
     /// Suspends until ``uptime`` reaches `deadline`.
     public func sleep(until deadline: Duration) async throws {
-        try await Task.sleep(for: max(deadline - uptime, .zero))
+        // The runtime keeps a cancelled sleep in memory until it would have ended. With naps that double, it is kept for
+        // about as long as it had lasted.
+        var nap = Duration.milliseconds(100)
+        repeat {
+            try await Task.sleep(for: min(max(deadline - uptime, .zero), nap))
+            nap *= 2
+        } while uptime < deadline
     }
 }

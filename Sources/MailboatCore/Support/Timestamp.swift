@@ -18,12 +18,17 @@ struct Timestamp: Codable, Hashable, Sendable {
         now.uptime >= uptime ? now.uptime - uptime : max(now.uptime, now.date - date)
     }
 
+    /// Seconds that have passed by either clock. After a restart, the uptime alone can hide weeks.
+    func likelyElapsed(_ clock: any SyncClock) -> Double {
+        max(leastElapsed(clock), clock.now.timeIntervalSince1970 - date)
+    }
+
     /// Seconds that may have passed.
     func mostElapsed(_ clock: any SyncClock) -> Double {
         let now = Timestamp(clock)
         // With the date set back, a restart could hide any span.
         guard now.date >= date - 60 else { return .infinity }
-        return max(leastElapsed(clock), now.date - date)
+        return likelyElapsed(clock)
     }
 }
 

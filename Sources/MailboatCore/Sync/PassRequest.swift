@@ -48,6 +48,8 @@ package struct PassOutcome: Sendable {
     package var report = SyncReport()
     /// What cut the pass short.
     package var error: MailboatError?
+    /// Whether that came from a request, and not from the store itself.
+    var isServersError = false
     /// How long the server wants to be left alone.
     var pause: Duration?
     /// Nothing should be sent until a backoff has passed.

@@ -73,6 +73,7 @@ package final class SyncPass: Sendable {
                 }
             }
             var outcome = try await finish()
+            outcome.isServersError = !Task.isCancelled
             if Task.isCancelled { outcome.error = Database.closed }
             return outcome
         } catch {
@@ -98,7 +99,7 @@ package final class SyncPass: Sendable {
     }
 
     package func send(_ request: SyncRequest) async -> SyncReply {
-        await request.send(to: backend, options: database.options)
+        await request.send(to: backend, for: database)
     }
 
     package func handle(_ reply: SyncReply) async throws { try await step { try $0.handle(reply, in: $1) } }
@@ -121,7 +122,7 @@ package final class SyncPass: Sendable {
     /// Tells every errand how it ended. One that the pass did not get through gets the pass's error.
     func endErrands(after outcome: PassOutcome) {
         // If the store itself failed, what the driver counts as done may not have been committed.
-        if let error = outcome.error, ![.offline, .serverUnavailable, .needsSignIn].contains(error.code) {
+        if let error = outcome.error, !outcome.isServersError {
             for errand in errands.current { errand.outcome.resolve(.failure(error)) }
         }
         tellEndedErrands()

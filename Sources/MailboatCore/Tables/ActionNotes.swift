@@ -55,8 +55,11 @@ package struct ActionNotes {
     }
 
     func remove(_ write: QueuedWrite) throws {
-        guard write.body.action?.notes != nil else { return }
-        try transaction.db.run("DELETE FROM action_notes WHERE mutation = ?", [.integer(write.id)])
+        if write.body.action?.notes != nil { try removeAll(of: write.id) }
+    }
+
+    func removeAll(of write: Int64) throws {
+        try transaction.db.run("DELETE FROM action_notes WHERE mutation = ?", [.integer(write)])
         transaction.noteCacheChange()
     }
 }

@@ -5,7 +5,10 @@ struct AliasTable {
     let transaction: StoreTransaction
 
     func assignedID(of record: RecordAddress) throws -> JSONValue? {
-        try transaction.db.first("SELECT assigned FROM aliases WHERE collection = ? AND provisional = ?", record.sql) {
+        guard try transaction.mayHaveRows(in: .aliases) else { return nil }
+        return try transaction.db.first(
+            "SELECT assigned FROM aliases WHERE collection = ? AND provisional = ?", record.sql
+        ) {
             try StoredJSON.decodeIfPresent($0, 0) as JSONValue?
         }
     }
@@ -14,6 +17,22 @@ struct AliasTable {
     func resolve(_ id: JSONValue?, in collection: StoredCollection) throws -> RecordAddress {
         let record = RecordAddress(collection, try collection.key(id))
         return try assignedID(of: record).map { RecordAddress(collection, try collection.key($0)) } ?? record
+    }
+
+    /// The record that has or had a provisional id, in whichever collection.
+    func record(withProvisionalID id: JSONValue) throws -> RecordAddress? {
+        guard let plain = RecordKey(id, kind: .any), let text = RecordKey(id, kind: .string) else { return nil }
+        return try transaction.db.first(
+            "SELECT collection, provisional, assigned IS NOT NULL FROM aliases WHERE provisional IN (?, ?)",
+            [plain.sql, text.sql]
+        ) { row in
+            let record = RecordAddress(try transaction.collection(id: row.int64(0)), RecordKey(stored: row.value(1)))
+            // The app's own UUID is noted here too once its create has failed, but no server would replace it.
+            let isProvisional =
+                try row.bool(2) || record.collection.schema.ids == .server || id.stringValue?.isUUID != true
+                || transaction.writeIndex.lastCreate(of: record) != nil
+            return isProvisional ? record : nil
+        }
     }
 
     func contains(_ record: RecordAddress) throws -> Bool {
@@ -29,6 +48,7 @@ struct AliasTable {
         // The server may hold a natural key whatever this device does.
         guard record.collection.schema.ids != .natural else { return }
         try transaction.db.run("INSERT OR IGNORE INTO aliases VALUES (?, ?, NULL)", record.sql)
+        transaction.noteRow(in: .aliases)
     }
 
     func markBorn(_ record: RecordAddress) throws {
@@ -37,6 +57,7 @@ struct AliasTable {
 
     func assign(_ id: JSONValue, to record: RecordAddress) throws {
         try transaction.db.run("INSERT OR REPLACE INTO aliases VALUES (?, ?, ?)", record.sql + [StoredJSON.encode(id)])
+        transaction.noteRow(in: .aliases)
         transaction.changes.replacedID = true
     }
 

@@ -15,7 +15,7 @@ struct FileTable {
         }
     }
 
-    /// How long a file that nothing ever used is kept, since the user may still be writing what it is for.
+    /// How long a file outlives its last use, since the app may still hold a value that names it.
     private static let graceSeconds = 86_400.0
 
     let transaction: StoreTransaction
@@ -48,15 +48,35 @@ struct FileTable {
     /// Makes the files in `objects` the only ones that `owner` needs.
     func setOwner(_ owner: Owner, ofFilesIn objects: [JSONObject]) throws {
         guard try areInUse() else { return }
-        if try transaction.db.run("DELETE FROM file_owners WHERE collection = ? AND owner = ?", owner.sql) > 0 {
-            transaction.changes.releasedFiles = true
+        try setOwner(owner, of: objects.flatMap(files(in:)).map(\.file.key))
+    }
+
+    func setOwner(_ owner: Owner, of keys: [String]) throws {
+        let earlier = try transaction.db.all(
+            "DELETE FROM file_owners WHERE collection = ? AND owner = ? RETURNING file", owner.sql
+        ) { $0.string(0) }
+        for key in keys {
+            try transaction.db.run("INSERT OR IGNORE INTO file_owners VALUES (?, ?, ?)", owner.sql + [.text(key)])
         }
-        for var file in try objects.flatMap(files(in:)).map(\.file) {
-            try transaction.db.run("INSERT OR IGNORE INTO file_owners VALUES (?, ?, ?)", owner.sql + [.text(file.key)])
-            guard !file.wasOwned else { continue }
-            file.wasOwned = true
+        for var file in try earlier.filter({ !keys.contains($0) }).compactMap(file) {
+            file.releasedAt = Timestamp(transaction.options.clock)
             try save(file)
         }
+    }
+
+    /// The staged file that a value stands for: by its key, or if a synced draft has held it, by the server's name for it.
+    func file(for value: JSONValue) throws -> StagedFile? {
+        if let key = value.stringValue.flatMap(OfflineFile.key(in:)) { return try file(key) }
+        guard try areInUse() else { return nil }
+        return try transaction.db.all("SELECT detail FROM files WHERE present") {
+            try StoredJSON.decode($0, 0) as StagedFile
+        }
+        .first { $0.isDrafted == true && $0.reference == value }
+    }
+
+    /// Gives files that were delivered the server's name.
+    func naming(_ fields: JSONObject) throws -> JSONObject {
+        try replacingFiles(in: fields) { file, _ in file.isDelivered ? file.reference : nil }
     }
 
     /// Gives files that were delivered the server's name, and refuses one that is no longer anywhere.
@@ -80,7 +100,7 @@ struct FileTable {
         try transaction.db.all(
             "SELECT detail FROM files WHERE present AND NOT EXISTS (SELECT 1 FROM file_owners WHERE file = key)"
         ) { try StoredJSON.decode($0, 0) as StagedFile }
-        .filter { $0.wasOwned || $0.stagedAt.leastElapsed(transaction.options.clock) > Self.graceSeconds }
+        .filter { ($0.releasedAt ?? $0.stagedAt).leastElapsed(transaction.options.clock) > Self.graceSeconds }
     }
 
     /// Text that only looks like one of this store's files is left alone.

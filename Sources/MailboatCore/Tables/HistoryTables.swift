@@ -1,6 +1,6 @@
 import MailboatSQLite
 
-/// Two bounded logs: how actions ended, and the server's values that lost a conflict.
+/// Two logs: how actions ended, and the server's values that this device's writes replaced.
 struct HistoryTables {
     struct ActionEnd: Codable, Sendable {
         struct Returned: Codable, Sendable {
@@ -10,6 +10,7 @@ struct HistoryTables {
 
         /// Nil if the action was withdrawn.
         var returned: [Returned]?
+        var wasRetried: Bool?
     }
 
     private static let maxEntries: Int64 = 1000
@@ -20,7 +21,14 @@ struct HistoryTables {
         try db.run(
             "INSERT OR REPLACE INTO results (mutation, value) VALUES (?, ?)",
             [.integer(write), StoredJSON.encode(end)])
-        try db.run("DELETE FROM results WHERE id <= ?", [.integer(db.lastInsertedRow - Self.maxEntries)])
+    }
+
+    /// Forgets what all but the latest delivered actions returned. The few bytes that say that an action was withdrawn
+    /// stay, so one that is nowhere was delivered.
+    func trimResults() throws {
+        let last = try db.first("SELECT max(id) FROM results") { $0.optionalInt64(0) } ?? 0
+        try db.run(
+            #"DELETE FROM results WHERE id <= ? AND value LIKE '{"returned"%'"#, [.integer(last - Self.maxEntries)])
     }
 
     func end(of write: Int64) throws -> ActionEnd? {

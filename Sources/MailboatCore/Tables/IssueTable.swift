@@ -2,7 +2,7 @@ import MailboatSQLite
 
 /// Undelivered writes. Only the app removes one.
 struct IssueTable {
-    private static let needingAttention = "kind NOT IN ('overridden', 'partlyTaken')"
+    private static let needingAttention = "kind NOT IN ('overridden', 'partlyTaken', 'replaced')"
 
     let transaction: StoreTransaction
 
@@ -41,6 +41,7 @@ struct IssueTable {
             ])
         try transaction.files.setOwner(.write(issue.id), ofFilesIn: [issue.body.payload, issue.snapshot ?? [:]])
         transaction.noteRow(in: .issues)
+        transaction.changes.holdsUserWork = true
         transaction.changes.status = true
     }
 
@@ -54,12 +55,15 @@ struct IssueTable {
     private func select(_ clauses: String, _ arguments: [SQLValue]) throws -> [StoredIssue] {
         try transaction.db.all("SELECT id, kind, reason, cause, snapshot, body FROM issues \(clauses)", arguments) {
             row in
-            guard let kind = IssueKind(rawValue: row.string(1)) else {
-                throw StoredJSON.damage("an issue has an unknown kind.")
+            do {
+                return StoredIssue(
+                    id: row.int64(0), kind: IssueKind(rawValue: row.string(1)) ?? .damaged, reason: row.string(2),
+                    cause: row.optionalInt64(3), snapshot: try StoredJSON.decodeIfPresent(row, 4),
+
+                    body: try transaction.writes.body(in: row, 5))
+            } catch is MailboatError {
+                return .unreadable(id: row.int64(0), text: row.string(5))
             }
-            return StoredIssue(
-                id: row.int64(0), kind: kind, reason: row.string(2), cause: row.optionalInt64(3),
-                snapshot: try StoredJSON.decodeIfPresent(row, 4), body: try StoredJSON.decode(row, 5))
         }
     }
 }

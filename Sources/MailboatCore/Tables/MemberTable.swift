@@ -5,7 +5,7 @@ import MailboatSQLite
 struct MemberTable {
     /// The stamp of a member of a mirror that has never been listed.
     private static let neverListed: Int64 = 0
-    private static let ofRow = "WHERE scope IN (SELECT id FROM scopes WHERE collection = ?) AND row = ?"
+    private static let ofRow = "WHERE (SELECT collection FROM scopes WHERE id = scope) = ? AND row = ?"
 
     let transaction: StoreTransaction
 

@@ -63,7 +63,8 @@ struct PageTagTable {
         try db.run(
             """
             DELETE FROM page_tags WHERE scope IN (
-                SELECT scope FROM members WHERE scope IN (SELECT id FROM scopes WHERE collection = ? AND id IS NOT ?) AND row = ?)
+                SELECT scope FROM members
+                WHERE (SELECT collection FROM scopes WHERE id = scope) = ? AND scope IS NOT ? AND row = ?)
             """, [.integer(collection.id), SQLValue(scope?.id), .integer(row)])
     }
 

@@ -81,6 +81,17 @@ struct RecordTable {
         try transaction.db.int("SELECT count(*) FROM \(collection.table) WHERE visibility = 2")
     }
 
+    /// Gives the JSON of each record that counts as readable to `visit`, until that returns false.
+    func scanReadable(_ visit: ([UInt8]) throws -> Bool) throws {
+        try transaction.db.scan("SELECT json FROM \(collection.table) WHERE visibility = 0") { try visit($0.bytes(0)) }
+    }
+
+    func latestSynced(limit: Int) throws -> [[UInt8]] {
+        try transaction.db.all(
+            "SELECT json FROM \(collection.table) WHERE state = 0 ORDER BY row DESC LIMIT ?", [SQLValue(limit)]
+        ) { $0.bytes(0) }
+    }
+
     func highestRowID() throws -> Int64 {
         try transaction.db.first("SELECT max(row) FROM \(collection.table)") { $0.optionalInt64(0) } ?? 0
     }

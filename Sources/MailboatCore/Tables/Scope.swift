@@ -8,6 +8,8 @@ struct Scope: Sendable {
     let priority: Int
 
     var progress: ScopeProgress
+    /// Whether it is named by a provisional id, so that the server cannot be asked about it yet.
+    var awaitsID = false
 
     var isWhole: Bool { name.isEmpty }
     var isFeed: Bool { progress.feed != nil }

@@ -12,6 +12,7 @@ extension StoreTransaction {
     var wholeCopies: WholeCopyTable { WholeCopyTable(transaction: self) }
     var missedReads: MissedReadTable { MissedReadTable(transaction: self) }
     var pageTags: PageTagTable { PageTagTable(transaction: self) }
+    var replaced: ReplacedTable { ReplacedTable(transaction: self) }
     var history: HistoryTables { HistoryTables(db: db) }
 
     func records(_ collection: StoredCollection) -> RecordTable {

@@ -17,6 +17,8 @@ struct WriteIndex {
         init(replacingKey key: String) { sql = [.integer(Self.collectionOfReplacingKeys), .text(key)] }
     }
 
+    private static let longQueue = 16
+
     let db: Connection
 
     /// The last queued write that creates a record.
@@ -36,15 +38,53 @@ struct WriteIndex {
 
     /// A write at a place that must settle before `write`, which has `role` there, can go.
     func blocker(of write: QueuedWrite, at place: Place, as role: Role) throws -> Int64? {
+        guard role != .references else {
+            return try db.first(
+                "SELECT mutation FROM touches WHERE collection = ? AND record = ? AND role = 0 AND mutation < ?",
+                place.sql + [.integer(write.id)]
+            ) { $0.int64(0) }
+        }
         // A write in doubt goes first even if an id change has put another ahead of it, since its record is held back.
         // One that only a restore put in doubt has no key, and keeps its place.
-        let wasSent = "json_extract(frozen, '$.key') IS NOT NULL"
-        let order = write.frozen?.key == nil ? "(mutation < ?3 OR \(wasSent))" : "mutation < ?3 AND \(wasSent)"
-        let condition = role == .references ? "role = 0 AND mutation < ?3" : "role < 2 AND \(order)"
+        let wasSent = "iif(json_valid(frozen), json_extract(frozen, '$.key') IS NOT NULL, 0)"
+        let atPlace = "collection = ?1 AND record = ?2 AND role < 2"
+        let isSent = write.frozen?.key != nil
+        let first = try db.all(
+            "SELECT id, \(wasSent) FROM touches JOIN mutations ON id = mutation WHERE \(atPlace) ORDER BY mutation LIMIT ?3",
+            place.sql + [SQLValue(Self.longQueue)]
+        ) { (id: $0.int64(0), wasSent: $0.bool(1)) }
+        let blocker = first.first { isSent ? $0.id < write.id && $0.wasSent : $0.id < write.id || $0.wasSent }
+        guard blocker == nil, first.count == Self.longQueue else { return blocker?.id }
+        // Few writes are in doubt at a time, so a long queue is searched from their side.
         return try db.first(
-            "SELECT id FROM touches JOIN mutations ON id = mutation WHERE collection = ?1 AND record = ?2 AND \(condition)",
-            place.sql + [.integer(write.id)]
+            """
+            SELECT id FROM mutations INDEXED BY mutations_in_doubt CROSS JOIN touches ON mutation = id
+            WHERE frozen IS NOT NULL AND \(atPlace) AND id < ?3 AND \(wasSent)
+            """, place.sql + [.integer(isSent ? write.id : .max)]
         ) { $0.int64(0) }
+    }
+
+    /// Whether so many writes change a record that going through them all for each would take quadratic time.
+    func hasLongQueue(_ record: RecordAddress) throws -> Bool {
+        try db.exists(
+            "SELECT 1 FROM touches WHERE collection = ? AND record = ? AND role < 2 LIMIT 1 OFFSET ?",
+            record.sql + [SQLValue(Self.longQueue)])
+    }
+
+    /// The last queued write that creates or edits a record.
+    func lastChange(to record: RecordAddress) throws -> Int64? {
+        try db.first(
+            "SELECT mutation FROM touches WHERE collection = ? AND record = ? AND role < 2 ORDER BY mutation DESC",
+            record.sql
+        ) { $0.int64(0) }
+    }
+
+    /// The records that a write creates or edits, found by a scan, for a write that cannot be read.
+    func changes(by id: Int64) throws -> [(collection: Int64, key: RecordKey, creates: Bool)] {
+        try db.all(
+            "SELECT collection, record, role FROM touches WHERE mutation = ? AND role < 2 AND collection > 0",
+            [.integer(id)]
+        ) { ($0.int64(0), RecordKey(stored: $0.value(1)), $0.int64(2) == Role.creates.rawValue) }
     }
 
     /// For each write that must wait, an earlier one that it waits for. It takes one scan, and decodes no write.
@@ -77,6 +117,19 @@ struct WriteIndex {
     func remove(_ id: Int64, at place: Place) throws {
         try db.run(
             "DELETE FROM touches WHERE collection = ? AND record = ? AND mutation = ?", place.sql + [.integer(id)])
+    }
+
+    func removeReferences(of id: Int64) throws {
+        try db.run("DELETE FROM touches WHERE mutation = ? AND role = 2", [.integer(id)])
+    }
+
+    /// Removes a write's entries by a scan, for a write that cannot be read.
+    func removeAll(of id: Int64) throws { try db.run("DELETE FROM touches WHERE mutation = ?", [.integer(id)]) }
+
+    /// Files the writes that change or refer to a record under its new id.
+    func move(from old: RecordAddress, to new: RecordAddress) throws {
+        try db.run(
+            "UPDATE OR REPLACE touches SET record = ? WHERE collection = ? AND record = ?", [new.key.sql] + old.sql)
     }
 
     func removeAll() throws { try db.run("DELETE FROM touches") }

@@ -1,11 +1,14 @@
 import MailboatSQLite
 
 /// The queued writes, in order. ``Outbox`` adds, rewrites and removes them, since other tables must follow.
+///
+/// A row that does not read back is passed over and noted as the transaction's damage, so that it stops no other write.
 struct WriteTable {
     /// What can be told of a write without decoding it.
     struct Head {
         let id: Int64
-        let isConflicted: Bool
+        /// It is in conflict, or was queued for another server.
+        let waitsForApp: Bool
         let isInDoubt: Bool
         /// Its collection's name or its action's, if that was asked for.
         let name: String?
@@ -28,13 +31,13 @@ struct WriteTable {
         var found: Int64?
         try db.scan(
             """
-            SELECT id, conflicted, frozen IS NOT NULL, CASE WHEN ? THEN
+            SELECT id, conflicted OR origin IS NOT NULL, frozen IS NOT NULL, CASE WHEN ? AND json_valid(body) THEN
                 coalesce(json_extract(body, '$.change.collection'), json_extract(body, '$.action.name')) END
             FROM mutations WHERE id > ? ORDER BY id
             """, [SQLValue(withNames), .integer(id)]
         ) { row in
             let head = Head(
-                id: row.int64(0), isConflicted: row.bool(1), isInDoubt: row.bool(2), name: row.optionalString(3))
+                id: row.int64(0), waitsForApp: row.bool(1), isInDoubt: row.bool(2), name: row.optionalString(3))
             if try isWanted(head) { found = head.id }
             return found == nil
         }
@@ -70,10 +73,38 @@ struct WriteTable {
     /// Visits every write. `visit` may change the one it is given.
     func forEach(_ visit: (QueuedWrite) throws -> Void) throws {
         var last: Int64 = 0
-        while let write = try writes(after: last, limit: 1).first {
-            last = write.id
-            try visit(write)
+        while let id = try db.first(
+            "SELECT id FROM mutations WHERE id > ? ORDER BY id", [.integer(last)], as: { $0.int64(0) })
+        {
+            last = id
+            if let write = try write(id) { try visit(write) }
         }
+    }
+
+    /// The stored text of a write, which may be damaged.
+    func text(of id: Int64) throws -> String? {
+        try db.first("SELECT body FROM mutations WHERE id = ?", [.integer(id)]) { $0.string(0) }
+    }
+
+    /// Reads a write's body, and refuses one that is JSON but names nothing that the store has.
+    func body(in row: Row, _ column: Int32) throws -> WriteBody {
+        let body: WriteBody = try StoredJSON.decode(row, column)
+        guard body.change != nil || body.action != nil else { throw StoredJSON.damage("a write does nothing.") }
+        for change in body.changes { _ = try transaction.address(of: change) }
+        return body
+    }
+
+    /// The ids of the writes that wait because they were queued for another origin, with that origin.
+    func held() throws -> [(id: Int64, origin: String)] {
+        try db.all("SELECT id, origin FROM mutations INDEXED BY mutations_held WHERE origin IS NOT NULL") {
+            ($0.int64(0), $0.string(1))
+        }
+    }
+
+    /// With no origin, the write is released.
+    func hold(_ id: Int64, for origin: String?) throws {
+        try db.run("UPDATE mutations SET origin = ? WHERE id = ?", [SQLValue(origin), .integer(id)])
+        noteChange()
     }
 
     /// The number of writes. Ids have no holes, so this needs no scan.
@@ -98,7 +129,7 @@ struct WriteTable {
         let id = try transaction.outboxMark() + 1
         try db.run("INSERT INTO mutations (id, body) VALUES (?, ?)", [.integer(id), body])
         transaction.changes.wantsPass = true
-        transaction.changes.status = true
+        noteChange()
         return id
     }
 
@@ -117,7 +148,7 @@ struct WriteTable {
 
     func saveBody(of write: QueuedWrite) throws {
         try db.run("UPDATE mutations SET body = ? WHERE id = ?", [StoredJSON.encode(write.body), .integer(write.id)])
-        transaction.changes.status = true
+        noteChange()
     }
 
     /// Saves all but the body.
@@ -128,7 +159,7 @@ struct WriteTable {
                 SQLValue(write.isConflicted), SQLValue(write.failures), SQLValue(write.reason),
                 StoredJSON.encode(write.frozen), StoredJSON.encode(write.miss), .integer(write.id),
             ])
-        transaction.changes.status = true
+        noteChange()
     }
 
     /// Ends a write's doubt, so that it is merged anew and gets a new key.
@@ -139,7 +170,12 @@ struct WriteTable {
 
     func delete(_ id: Int64) throws {
         if try db.run("DELETE FROM mutations WHERE id = ?", [.integer(id)]) > 0 { try countRemoval(of: id) }
+        noteChange()
+    }
+
+    private func noteChange() {
         transaction.changes.status = true
+        transaction.changes.holdsUserWork = true
     }
 
     private func countRemoval(of id: Int64) throws {
@@ -158,12 +194,21 @@ struct WriteTable {
     }
 
     private func select(_ clauses: String, _ arguments: [SQLValue]) throws -> [QueuedWrite] {
-        try db.all("SELECT id, conflicted, failures, reason, frozen, body, miss FROM mutations " + clauses, arguments) {
-            row in
-            QueuedWrite(
-                id: row.int64(0), body: try StoredJSON.decode(row, 5), isConflicted: row.bool(1), failures: row.int(2),
-                reason: row.optionalString(3), frozen: try StoredJSON.decodeIfPresent(row, 4),
-                miss: try StoredJSON.decodeIfPresent(row, 6))
+        var writes: [QueuedWrite] = []
+        try db.scan(
+            "SELECT id, conflicted, failures, reason, frozen, body, miss, origin FROM mutations " + clauses, arguments
+        ) { row in
+            do {
+                writes.append(
+                    QueuedWrite(
+                        id: row.int64(0), body: try body(in: row, 5), isConflicted: row.bool(1), failures: row.int(2),
+                        reason: row.optionalString(3), frozen: try StoredJSON.decodeIfPresent(row, 4),
+                        miss: try StoredJSON.decodeIfPresent(row, 6), isHeld: !row.isNull(7)))
+            } catch is MailboatError {
+                transaction.damage.writes.insert(row.int64(0))
+            }
+            return true
         }
+        return writes
     }
 }

@@ -6,20 +6,21 @@ package struct BaseURL: Sendable {
     private static let unreserved = CharacterSet(
         charactersIn: "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~")
 
-    /// Without user, password or fragment, and with a path that ends in a slash.
-    private let root: URLComponents
+    /// Without user, password or fragment, and with a path that ends in a slash. Its query may hold a key.
+    private let address: Redacted<URLComponents>
     private let origin: Origin?
     /// The `Authorization` value for a user and password in the URL.
-    let basicAuthorization: String?
+    let basicAuthorization: Redacted<String?>
+
+    private var root: URLComponents { address.value }
 
     package init(_ url: URL) {
         var root = URLComponents(url: url, resolvingAgainstBaseURL: true) ?? URLComponents()
-        basicAuthorization = root.user.map {
-            "Basic " + Data("\($0):\(root.password ?? "")".utf8).base64EncodedString()
-        }
+        basicAuthorization = Redacted(
+            root.user.map { "Basic " + Data("\($0):\(root.password ?? "")".utf8).base64EncodedString() })
         root.removeUserAndFragment()
         if !root.percentEncodedPath.hasSuffix("/") { root.percentEncodedPath += "/" }
-        self.root = root
+        address = Redacted(root)
         origin = Origin(url)
     }
 
@@ -33,10 +34,15 @@ package struct BaseURL: Sendable {
     /// Whether text can stand for itself in a path. Clients and servers alike resolve dots, even encoded ones.
     static func isSegment(_ text: String) -> Bool { !["", ".", ".."].contains(text) }
 
-    func url(for target: HTTPCall.Target) throws -> URL {
+    func requireOrigin() throws -> Origin {
         guard let origin else {
             throw BackendError.unreachable("The base URL must start with http:// or https:// and a host.")
         }
+        return origin
+    }
+
+    func url(for target: HTTPCall.Target) throws -> URL {
+        let origin = try requireOrigin()
         switch target {
         case .path(let segments, let trailingSlash, let query):
             return try url(segments, trailingSlash: trailingSlash, query: query)

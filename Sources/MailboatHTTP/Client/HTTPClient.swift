@@ -26,9 +26,13 @@ package struct HTTPClient: Sendable {
         try call.validate()
         var request = try TransportRequest(
             method: call.method, url: base.url(for: call.target), headers: call.headers, body: call.body)
-        request.headers["Authorization"] = request.headers["Authorization"] ?? base.basicAuthorization
-        guard let credentials else { return try await attempt(request) }
-        return try await credentials.authorize { headers in
+        request.headers["Authorization"] = request.headers["Authorization"] ?? base.basicAuthorization.value
+        let origin = try base.requireOrigin()
+        guard let credentials else {
+            if request.headers["Authorization"] != nil { try HTTPCredentials.checkIsPrivate(origin) }
+            return try await attempt(request)
+        }
+        return try await credentials.authorize(for: origin) { headers in
             var request = request
             for (name, value) in headers.fields { request.headers[name] = value }
             return try await attempt(request)
@@ -37,6 +41,11 @@ package struct HTTPClient: Sendable {
 
     private func attempt(_ request: TransportRequest) async throws -> TransportResponse {
         let response = try await transport.send(request)
+        if let limit = response.body.withUnsafeBytes({
+            JSONCensus.passedLimit(in: $0.assumingMemoryBound(to: UInt8.self))
+        }) {
+            throw BackendError.replyTooLarge("The reply holds \(limit), which is past the limit for one reply.")
+        }
         if response.status == 304, request.isRead, request.headers["If-None-Match"] != nil { return response }
         if let failure = failure(in: response) { throw failure }
         return response

@@ -16,7 +16,7 @@ public struct GraphQLBackend: SyncBackend {
     /// How many requests with writes may be on their way at once.
     public let writeConcurrency: Int
 
-    private let url: URL
+    private let url: Redacted<URL>
     private let client: HTTPClient
     private let table: GraphQLRoute.Table
     private let judge: GraphQLJudge
@@ -43,7 +43,7 @@ public struct GraphQLBackend: SyncBackend {
         transport: any HTTPTransport = SessionTransport()
     ) {
         let judge = GraphQLJudge(errors: errors, versionField: versionField, classify: classify)
-        self.url = url
+        self.url = Redacted(url)
         self.judge = judge
         self.writeConcurrency = Self.usableWriteConcurrency(writeConcurrency)
         self.maxBatchCount = max(maxBatchCount, 1)
@@ -134,6 +134,6 @@ public struct GraphQLBackend: SyncBackend {
     }
 
     private func post(_ body: JSONValue) async throws -> TransportResponse {
-        try await client.send(HTTPCall("POST", .link(url.absoluteString), json: body))
+        try await client.send(HTTPCall("POST", .link(url.value.absoluteString), json: body))
     }
 }

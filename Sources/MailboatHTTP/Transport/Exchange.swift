@@ -48,9 +48,7 @@ final class Exchange: @unchecked Sendable {  // `lock` guards every variable.
             return true
         }
         guard !fits else { return }
-        var error = BackendError.noAnswer("The reply is larger than 'maxReplyBytes', which is \(maxReplyBytes).")
-        error.isReplyTooLarge = true
-        fail(error)
+        fail(.replyTooLarge("The reply is larger than 'maxReplyBytes', which is \(maxReplyBytes)."))
     }
 
     func finish(with response: HTTPURLResponse) {

@@ -5,18 +5,18 @@ import MailboatHTTP
 /// The project's front door, which wants the API key on every request besides the user's token.
 struct Gateway: Sendable {
     private let client: HTTPClient
-    private let apiKey: String
+    private let apiKey: Redacted<String>
 
     init(url: URL, apiKey: String, credentials: HTTPCredentials, transport: any HTTPTransport) {
         client = HTTPClient(baseURL: url, credentials: credentials, transport: transport, classify: Self.failure)
-        self.apiKey = apiKey.trimmingCharacters(in: .whitespacesAndNewlines)
+        self.apiKey = Redacted(apiKey.trimmingCharacters(in: .whitespacesAndNewlines))
     }
 
     var endpoint: String? { client.base.endpoint }
 
     func send(_ call: HTTPCall) async throws -> TransportResponse {
         var call = call
-        call.headers["apikey"] = apiKey
+        call.headers["apikey"] = apiKey.value
         return try await client.send(call)
     }
 

@@ -117,6 +117,7 @@ struct AppSchemas: Sendable {
 
     private static func conflicts<Record>(_ policy: CollectionSchema.Policy) -> ConflictPolicy<Record> {
         switch policy {
+        case .automatic: .automatic
         case .localWins: .localWins
         case .serverWins: .serverWins
         case .latestWins: .latestWins(by: "edited")

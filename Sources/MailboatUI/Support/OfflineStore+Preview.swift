@@ -1,17 +1,16 @@
 import Mailboat
 
 extension OfflineStore {
-    /// A store in memory for previews, which holds these records as if they were synced, and accepts every write.
+    /// A temporary store for previews, which holds these records as if they were synced, and accepts every write.
     ///
     ///     #Preview { SyncSettingsView().offlineStore(.preview([Note(title: "Oats")], [Post(id: 1, text: "Hi")])) }
     ///
     /// After a mistake in a schema or a record, it prints the reason, and gives a store whose reads and writes throw it.
-    /// It has one connection, so inside a transaction read through that transaction: `store.read` would wait forever.
     public static func preview<each Record: OfflineRecord>(_ records: repeat [each Record]) -> OfflineStore {
         var types: [any OfflineRecord.Type] = []
         for type in repeat (each Record).self { types.append(type) }
         do {
-            let store = try inMemory(records: types, backend: PreviewBackend())
+            let store = try temporary(records: types, backend: PreviewBackend())
             for list in repeat each records { try store.seed(list) }
             return store
         } catch {

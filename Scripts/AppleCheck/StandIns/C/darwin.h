@@ -7,7 +7,7 @@ typedef long long off_t;
 typedef unsigned short mode_t;
 
 struct timespec { time_t tv_sec; long tv_nsec; };
-struct stat { mode_t st_mode; struct timespec st_mtimespec; off_t st_size; };
+struct stat { mode_t st_mode; unsigned long long st_ino; struct timespec st_mtimespec; off_t st_size; };
 // It shares its name with a function, as `stat` does.
 struct flock { off_t l_start; off_t l_len; };
 typedef enum { _CLOCK_REALTIME = 0, _CLOCK_MONOTONIC = 6 } clockid_t;
@@ -18,6 +18,8 @@ typedef enum { _CLOCK_REALTIME = 0, _CLOCK_MONOTONIC = 6 } clockid_t;
 #define O_CREAT 0x0200
 #define O_EVTONLY 0x8000
 #define O_CLOEXEC 0x1000000
+#define F_FULLFSYNC 51
+#define LOCK_SH 0x01
 #define LOCK_EX 0x02
 #define LOCK_NB 0x04
 #define LOCK_UN 0x08
@@ -27,6 +29,7 @@ typedef enum { _CLOCK_REALTIME = 0, _CLOCK_MONOTONIC = 6 } clockid_t;
 #define SIGXFSZ 25
 #define ENOENT 2
 #define EINTR 4
+#define ENOTDIR 20
 #define EFBIG 27
 #define ENOSPC 28
 #define EWOULDBLOCK 35
@@ -38,14 +41,18 @@ int close(int);
 void exit(int) __attribute__((__noreturn__));
 int flock(int, int);
 void free(void *);
+int fstat(int, struct stat *);
 int fsync(int);
 int isatty(int);
 void *malloc(size_t);
+void *memchr(const void *, int, size_t);
 int memcmp(const void *, const void *, size_t);
 void *memcpy(void *, const void *, size_t);
 ssize_t pread(int, void *, size_t, off_t);
 ssize_t pwrite(int, const void *, size_t, off_t);
 void (*signal(int, void (*)(int)))(int);
+int rename(const char *, const char *);
+
 int stat(const char *, struct stat *);
 char *strerror(int);
 int unlink(const char *);

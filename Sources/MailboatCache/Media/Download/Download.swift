@@ -108,7 +108,7 @@ struct Download: Sendable {
         guard let credentials = disk.options.credentials.first(where: { Origin($0.key) == origin })?.value else {
             return try await transport.send(request)
         }
-        return try await credentials.authorize { headers in
+        return try await credentials.authorize(for: origin) { headers in
             var request = request
             for (name, value) in headers.fields { request.headers[name] = value }
             let reply = try await transport.send(request)

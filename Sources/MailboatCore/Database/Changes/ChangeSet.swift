@@ -18,7 +18,8 @@ struct ChangeSet: Sendable {
     var cache = false
     /// There is something new to send or fetch.
     var wantsPass = false
-    var releasedFiles = false
+    /// It holds a write or a mark of doubt, which a power cut must not undo.
+    var holdsUserWork = false
     /// The account is being erased, so no write may follow.
     var erases = false
     var events: [SyncEvent] = []
@@ -26,7 +27,7 @@ struct ChangeSet: Sendable {
     var outboxMark: Int64?
 
     var isCommit: Bool { !collections.isEmpty || !members.isEmpty || !scopes.isEmpty || status || outboxMark != nil }
-    var isEmpty: Bool { !isCommit && !cache && !wantsPass && !releasedFiles && events.isEmpty }
+    var isEmpty: Bool { !isCommit && !cache && !wantsPass && events.isEmpty }
 
     func takesImages(of collection: Int64) -> Bool { rows[collection] != nil || !collections.contains(collection) }
 

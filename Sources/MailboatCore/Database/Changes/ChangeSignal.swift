@@ -1,4 +1,5 @@
 import Foundation
+import MailboatSQLite
 
 /// Wakes other processes after a commit, by way of a file that they watch.
 final class ChangeSignal: Sendable {
@@ -15,6 +16,15 @@ final class ChangeSignal: Sendable {
     }
 
     deinit { stop() }
+
+    /// Runs a write transaction. SQLite checkpoints its log at the end of a commit, after it has let go of its own lock.
+    /// An older SQLite can lose what another connection commits just then, so this file's lock covers both.
+    func guardingLog<Value>(_ commit: () throws -> Value) throws -> Value {
+        try Connection.hasLogResetBug ? file.locked(commit) : commit()
+    }
+
+    /// Has the drive write out its own cache. Any file on the drive will do to ask for that.
+    func flushDrive() throws { try file.flushDrive() }
 
     func send() throws { try file.touch() }
 

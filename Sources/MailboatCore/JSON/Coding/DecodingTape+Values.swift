@@ -19,9 +19,7 @@ extension DecodingTape {
         guard let builtIn = BuiltInType(type) else {
             return try Value(from: RecordDecoder(tape: self, index: index, path: path()))
         }
-        do {
-            return try read(builtIn, at: index)
-        } catch {
+        do { return try read(builtIn, at: index, path: path) } catch {
             // The slow way round names the element that is wrong.
             if builtIn == .strings { return try Value(from: RecordDecoder(tape: self, index: index, path: path())) }
             throw error.decodingError(type, at: path())
@@ -68,12 +66,14 @@ extension DecodingTape {
     }
 
     /// `Value` is the very type that `builtIn` stands for, so each cast changes nothing.
-    private func read<Value>(_ builtIn: BuiltInType, at index: Int) throws(CodingFailure) -> Value {
+    private func read<Value>(_ builtIn: BuiltInType, at index: Int, path: () -> CodingPath?) throws(CodingFailure)
+        -> Value
+    {
         @inline(__always) func cast<Known>(_ value: Known) -> Value { unsafeBitCast(value, to: Value.self) }
         return switch builtIn {
         case .string: cast(try string(at: index))
         case .uuid: cast(try uuid(at: index))
-        case .date: cast(try date(at: index))
+        case .date: cast(try date(at: index, as: coding.dates(at: path)))
         case .bool: cast(try bool(at: index))
         case .double: cast(try double(at: index))
         case .float: cast(try real(at: index) as Float)
@@ -124,14 +124,14 @@ extension DecodingTape {
         return try require(text.withUTF8(UUID.init(utf8:)), toBe: "a UUID")
     }
 
-    private func date(at index: Int) throws(CodingFailure) -> Date {
+    private func date(at index: Int, as format: RecordCoding.DateFormat) throws(CodingFailure) -> Date {
         let token = entries[index].token
         let microseconds =
-            token.kind == .string
+            token.kind == .string && format == .iso8601
             ? ISO8601.microseconds(utf8: token.slice(of: bytes))
-            : coding.dates.microseconds(of: token.scalar(in: bytes))
+            : format.microseconds(of: token.scalar(in: bytes))
         guard let microseconds else { throw mismatch(at: index, expected: "a date in the expected format") }
-        return Date(unixMicroseconds: microseconds)
+        return Date(codedMicroseconds: microseconds)
     }
 
     private func decimal(at index: Int) throws(CodingFailure) -> Decimal {

@@ -49,7 +49,11 @@ final class DecodingTape {
     /// The index of an object's value for a coding key.
     func value(for name: String, inObject object: Int) -> Int? {
         if listedKeys != nil, let listed = listedKeys?[object]?[ExactString(name)] { return listed }
-        if coding.usesSnakeCase { return SnakeCase.withKey(for: name) { value(forKey: $0, inObject: object) } }
+        if coding.usesSnakeCase {
+            return SnakeCase.withKey(for: name) {
+                value(forKey: $0, inObject: object) ?? value(forKeyLike: $0, inObject: object)
+            }
+        }
         var name = name
         return name.withUTF8 { value(forKey: $0, inObject: object) }
     }
@@ -64,7 +68,10 @@ final class DecodingTape {
         var index = 0
         for var key in path {
             if entries[index].token.kind == .object {
-                guard let found = key.withUTF8({ value(forKey: $0, inObject: index) }) else { return nil }
+                let found = key.withUTF8 {
+                    value(forKey: $0, inObject: index) ?? value(forKeyLike: $0, inObject: index)
+                }
+                guard let found else { return nil }
                 index = found
             } else {
                 guard entries[index].token.kind == .array, let place = JSONValue.arrayIndex(key),
@@ -94,6 +101,20 @@ final class DecodingTape {
             index = entries[index].link
         }
         return hash
+    }
+
+    /// Whether a server may spell one of an object's keys otherwise. It makes no string.
+    func hasNumberedKey(inObject object: Int) -> Bool {
+        coding.usesSnakeCase
+            && sequence(first: entries[object].link) { self.entries[$0].link }.prefix { $0 != 0 }
+                .contains { SnakeCase.hasNumber(entries[$0].token.slice(of: bytes)) }
+    }
+
+    /// Finds `line_1` for `line1`, and the other way round.
+    private func value(forKeyLike key: UnsafeBufferPointer<UInt8>, inObject object: Int) -> Int? {
+        guard coding.usesSnakeCase, SnakeCase.hasNumber(key) else { return nil }
+        let key = String(decoding: key, as: UTF8.self)
+        return members(ofObject: object).first { SnakeCase.areAlike($0.key, key) }?.index
     }
 
     /// Searches from the end, because of duplicate keys the last wins.

@@ -4,7 +4,7 @@ extension EncodingTree {
     /// Encodes a value of any type. Its path is worked out only for an error, or for a type that encodes itself.
     func encode<Value: Encodable>(_ value: Value, at node: Int, path: @autoclosure () -> CodingPath?) throws {
         if let builtIn = BuiltInType(Value.self) {
-            do { return try write(value, builtIn, at: node) } catch {
+            do { return try write(value, builtIn, at: node, path: path) } catch {
                 throw error.encodingError(Value.self, at: path())
             }
         }
@@ -14,6 +14,7 @@ extension EncodingTree {
         open(node, as: .empty)
         try value.encode(to: encoder)
         try finish(encoder, type: Value.self)
+        notes?.note(value, at: node, in: self)
     }
 
     private func finish(_ encoder: RecordEncoder, type: Any.Type) throws {
@@ -25,12 +26,14 @@ extension EncodingTree {
     }
 
     /// `Value` is the very type that `builtIn` stands for, so each cast changes nothing.
-    private func write<Value>(_ value: Value, _ builtIn: BuiltInType, at node: Int) throws(CodingFailure) {
+    private func write<Value>(_ value: Value, _ builtIn: BuiltInType, at node: Int, path: () -> CodingPath?)
+        throws(CodingFailure)
+    {
         @inline(__always) func cast<Known>(_ type: Known.Type) -> Known { unsafeBitCast(value, to: type) }
         switch builtIn {
         case .string: set(node) { $0.write(string: cast(String.self)) }
         case .uuid: set(node) { $0.writeString(atMost: UUID.textLength, cast(UUID.self).writeLowercase) }
-        case .date: try write(cast(Date.self), at: node)
+        case .date: try write(cast(Date.self), as: coding.dates(at: path), at: node)
         case .bool: write(.bool(cast(Bool.self)), at: node)
         case .double: write(try real(cast(Double.self)), at: node)
         case .float: write(try real(cast(Float.self)), at: node)
@@ -57,9 +60,14 @@ extension EncodingTree {
 
     private func write(_ json: JSONValue, at node: Int) { set(node) { $0.write(json) } }
 
-    private func write(_ date: Date, at node: Int) throws(CodingFailure) {
-        guard let microseconds = date.unixMicroseconds else { throw CodingFailure("is a date too far away to write") }
-        guard coding.dates == .iso8601 else { return write(coding.dates.value(microseconds: microseconds), at: node) }
+    private func write(_ date: Date, as format: RecordCoding.DateFormat, at node: Int) throws(CodingFailure) {
+        guard let microseconds = date.codedMicroseconds else { throw CodingFailure("is a date too far away to write") }
+        guard format == .iso8601 || format.isUnixTime else {
+            return write(format.value(microseconds: microseconds), at: node)
+        }
+        notes?.noteDate(at: node)
+        guard format == .iso8601 else { return write(format.value(microseconds: microseconds), at: node) }
+
         set(node) { $0.writeString(atMost: ISO8601.maxLength) { ISO8601.write(microseconds: microseconds, to: $0) } }
     }
 

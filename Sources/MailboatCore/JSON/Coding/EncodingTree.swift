@@ -37,12 +37,15 @@ final class EncodingTree {
 
     let coding: RecordCoding
     let userInfo: [CodingUserInfoKey: any Sendable]
+    /// Nil unless an outline was asked for.
+    let notes: OutlineNotes?
     // No model's code runs while these are being changed, so a run-time check on every byte would buy nothing.
     @exclusivity(unchecked) private var scratch = JSONWriter()
     @exclusivity(unchecked) private var nodes = PlainList<Node>(capacity: 12)
     private var indexedMembers: [Member: Int] = [:]
 
-    init(coding: RecordCoding, userInfo: [CodingUserInfoKey: any Sendable]) {
+    init(coding: RecordCoding, userInfo: [CodingUserInfoKey: any Sendable], notes: OutlineNotes? = nil) {
+        self.notes = notes
         self.coding = coding
         self.userInfo = userInfo
         nodes.append(Node())
@@ -90,6 +93,16 @@ final class EncodingTree {
         let node = indexedMembers[member] ?? addChild(to: object, key: key)
         indexedMembers[member] = node
         return node
+    }
+
+    func children(of node: Int) -> [Int] {
+        Array(sequence(first: nodes[node].firstChild) { self.nodes[$0].nextSibling }.prefix { $0 != Self.root })
+    }
+
+    func members(of object: Int) throws -> [(key: String, node: Int)] {
+        try children(of: object).map { child in
+            (try JSONValue(parsing: text(nodes[child].key).dropLast()).stringValue ?? "", child)
+        }
     }
 
     func bytes() -> [UInt8] {

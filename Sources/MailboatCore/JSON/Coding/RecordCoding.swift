@@ -17,7 +17,9 @@ public struct RecordCoding: Hashable, Sendable, Codable {
     static let maxModelDepth = 256
 
     private let keys: KeyStyle
-    let dates: DateFormat
+    private(set) var dates: DateFormat
+    /// The formats that single fields declare, by their dotted paths.
+    var fieldDates: [String: DateFormat]?
 
     /// Keys as the model names them, and ISO 8601 dates.
     public static let standard = RecordCoding(keys: .standard, dates: .iso8601)
@@ -99,6 +101,30 @@ public struct RecordCoding: Hashable, Sendable, Codable {
         try bytes.withUnsafeBufferPointer { try withTape(of: $0, maxDepth: maxDepth, body) }
     }
 
-    /// The time that a JSON value stands for, since 1970, or `nil` if it would not decode as a date.
-    package func microseconds(ofDate value: JSONValue) -> Int64? { dates.microseconds(of: value) }
+    /// The time that a JSON value in a field stands for, since 1970, or `nil` if it would not decode as a date.
+    package func microseconds(ofDate value: JSONValue, in field: String = "") -> Int64? {
+        (fieldDates?[field] ?? dates).microseconds(of: value)
+    }
+
+    /// The coding for one field's value by itself.
+    func ofField(_ path: String) -> RecordCoding {
+        guard let fieldDates else { return self }
+        var coding = self
+        coding.dates = fieldDates[path] ?? dates
+        coding.fieldDates = nil
+        return coding
+    }
+
+    /// The format of the date at a path, which is worked out only if some field has a format of its own.
+    @inline(__always) func dates(at path: () -> CodingPath?) -> DateFormat {
+        guard let fieldDates else { return dates }
+        let names = (path()?.keys ?? []).filter { $0.intValue == nil }.map { key(for: $0.stringValue) }
+        return fieldDates[names.joined(separator: ".")] ?? dates
+    }
+
+    /// The key under which an object has a model's key. Servers write `line1` as `line1` or as `line_1`.
+    func spelling(of key: String, in object: JSONObject) -> String {
+        guard usesSnakeCase, object[key] == nil, SnakeCase.hasNumber(key.utf8) else { return key }
+        return object.keys.first { SnakeCase.areAlike($0, key) } ?? key
+    }
 }

@@ -30,7 +30,18 @@ enum SnakeCase {
             let endings = spellings(of: word).prefix(words.count > maxGuessedWords ? 1 : .max)
             names = names.flatMap { name in endings.map { name + $0 } }
         }
-        return names.lazy.compactMap(Key.init(stringValue:)).first { self.key(for: $0.stringValue) == key }
+        return names.lazy.compactMap(Key.init(stringValue:)).first { areAlike(self.key(for: $0.stringValue), key) }
+    }
+
+    static func hasNumber(_ key: some Sequence<UInt8>) -> Bool { key.contains(where: \.isASCIIDigit) }
+
+    /// Whether two keys differ at most in underscores before their numbers.
+    static func areAlike(_ one: String, _ other: String) -> Bool {
+        func joined(_ key: String) -> [UInt8] {
+            zip(key.utf8, Array(key.utf8.dropFirst()) + [0]).filter { $0 != .init(ascii: "_") || !$1.isASCIIDigit }.map(
+                \.0)
+        }
+        return joined(one) == joined(other)
     }
 
     private static func spellings(of word: String) -> [String] {

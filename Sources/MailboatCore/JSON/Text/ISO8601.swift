@@ -1,3 +1,5 @@
+import Foundation
+
 /// Timestamps as microseconds since 1970, read and written by arithmetic, so that no locale or calendar setting matters.
 package enum ISO8601 {
     static let maxLength = 32
@@ -30,6 +32,27 @@ package enum ISO8601 {
     /// Writes a time in UTC, with a fraction of no, three or six digits. Years outside 0 to 9999 get a sign.
     package static func text(microseconds: Int64) -> String {
         String(unsafeUninitializedCapacity: maxLength) { write(microseconds: microseconds, to: $0) }
+    }
+
+    /// Writes the day that the app means by a time. A day is read as midnight in UTC, and adding days to that in a calendar
+    /// with summer time can move it by an hour. Any other time came from the device's own clock or from its user.
+    static func day(microseconds: Int64) -> String {
+        let hour: Int64 = 3_600_000_000
+        let isMidnight = (-1...1).contains { (microseconds % microsecondsPerDay + $0 * hour) % microsecondsPerDay == 0 }
+        let offset = Int64(TimeZone.current.secondsFromGMT(for: Date(unixMicroseconds: microseconds))) * 1_000_000
+        return String(text(microseconds: microseconds + (isMidnight ? hour : offset)).prefix { $0 != "T" })
+    }
+
+    /// Writes a time in the form that `example` has: as a day, or with its separator and its offset, if it has one.
+    /// Nil if the example is no date.
+    static func text(microseconds: Int64, like example: String) -> String? {
+        guard let instant = self.microseconds(example) else { return nil }
+        guard let separator = example.firstIndex(where: "Tt ".contains) else { return day(microseconds: microseconds) }
+        let time = example[separator...].dropFirst()
+        let offset = time.drop { $0.isNumber || ":.,".contains($0) }
+        guard let local = self.microseconds(String(example[..<offset.startIndex])) else { return nil }
+        let shifted = text(microseconds: microseconds + (local - instant)).dropLast()
+        return String(shifted).replacing("T", with: String(example[separator])) + String(offset)
     }
 
     /// Returns the length of the text.

@@ -25,6 +25,9 @@ package struct JSONRecordReader {
         self.read = read
     }
 
+    /// Whether the records so far came from inside an array.
+    package var isInArray: Bool { place == .afterElement }
+
     /// The next record and the line that it starts on, or `nil` after the last.
     ///
     /// - Throws: ``MailboatError`` whose message begins "Line N: ", or what `read` threw.

@@ -14,9 +14,12 @@ public struct ActionHandle: Sendable {
             guard try transaction.writes.write(id) == nil else { return nil }
             reading.combine(true)
             if let issue = try transaction.issues.issue(id) { throw issue.error }
-            guard let end = try transaction.history.end(of: id) else {
-                throw MailboatError(.notFound, "The action was retried under a new id, or settled too long ago.")
+            // What an action returned is forgotten in time, but not that it was withdrawn.
+            guard let end = try transaction.history.end(of: id) else { return ActionResult(records: []) }
+            guard end.wasRetried != true else {
+                throw MailboatError(.notFound, "The action was retried under a new id.")
             }
+
             guard let returned = end.returned else {
                 throw MailboatError(.withdrawn, "The action was replaced or discarded.")
             }
@@ -40,7 +43,7 @@ public struct ActionState: Hashable, Sendable {
         public static let delivered = Phase(description: "delivered")
         /// It became a ``SyncIssue``, and its effects were undone.
         public static let failed = Phase(description: "failed")
-        /// It was replaced, discarded or retried under a new id, or it settled too long ago to tell how.
+        /// It was replaced, discarded or retried under a new id.
         public static let withdrawn = Phase(description: "withdrawn")
     }
 
@@ -61,7 +64,7 @@ extension ActionHandle {
             } else if let issue = try transaction.issues.issue(id) {
                 state = ActionState(phase: .failed, error: issue.error)
             } else {
-                let isDelivered = try transaction.history.end(of: id)?.returned != nil
+                let isDelivered = try transaction.history.end(of: id).map { $0.returned != nil } ?? true
                 state = ActionState(phase: isDelivered ? .delivered : .withdrawn, error: nil)
             }
             reading.combine(state)

@@ -17,21 +17,9 @@ public struct ActionSender: Sendable {
         self.traits = traits
         self.send = { mutation in
             switch Result(catching: { try Action(arguments: mutation.changes) }) {
-            case .success(let action): try await Self.abandonedOnCancellation { try await send(action, mutation.key) }
+            case .success(let action): try await send(action, mutation.key)
             case .failure(let error): .rejected(MailboatError(wrapping: error).message)
             }
         }
-    }
-
-    /// A client that is wrapped in a continuation ignores cancellation, and one that never answered would stop all syncing.
-    private static func abandonedOnCancellation(_ call: @escaping @Sendable () async throws -> PushOutcome) async throws
-        -> PushOutcome
-    {
-        let outcome = Promise<PushOutcome>()
-        let task = Task {
-            do { outcome.resolve(.success(try await call())) } catch { outcome.resolve(.failure(error)) }
-        }
-        defer { task.cancel() }
-        return try await outcome.value()
     }
 }

@@ -25,22 +25,23 @@ extension OfflineAction {
     /// No effects.
     public func apply(to effects: inout OptimisticEffects) throws {}
 
-    func call() throws -> ActionCall {
-        let json: JSONValue
-        do { json = try RecordCoding.standard.json(from: self) } catch {
+    func call(in transaction: StoreTransaction) throws -> ActionCall {
+        let encoded: (json: JSONValue, outline: Outline)
+        do { encoded = try RecordCoding.standard.outlined(self) } catch {
             throw MailboatError(
                 .invalidRecord, "The action '\(Self.name)' does not encode: \(RecordCoding.reason(for: error))")
         }
-        guard let arguments = json.objectValue else {
+        guard let arguments = encoded.json.objectValue else {
             throw MailboatError(.invalidRecord, "The action '\(Self.name)' must encode as a JSON object.")
         }
-        // A mistyped name would let a provisional id through to the server. A nil property is not encoded.
+        // With a mistyped name, the action would not wait for the record. A nil property is not encoded.
         let properties = Mirror(reflecting: self).children.compactMap(\.label)
         for key in options.references.keys.sorted().compactMap(\.pathComponents.first)
         where arguments[key] == nil && !properties.contains(key) {
             throw MailboatError(.invalidConfiguration, "The action '\(Self.name)' has no '\(key)' to be a reference.")
         }
-        return ActionCall(name: Self.name, arguments: arguments, options: options)
+        let admitted = try transaction.admittingFiles(in: EncodedRecord(fields: arguments, outline: encoded.outline))
+        return ActionCall(name: Self.name, arguments: admitted.fields, options: options)
     }
 
     package init(arguments: JSONObject) throws {
@@ -70,7 +71,7 @@ extension OptimisticEffects {
         let type = Record.schema.type
         let reused = reusedIDs.firstIndex { $0.collection == type.schema.name }.map { reusedIDs.remove(at: $0).id }
         let record = try make(reused.flatMap(Record.ID.init) ?? transaction.mintID(for: Record.self))
-        try insert(type.encode(record), in: type.schema.name, scope: scope?.stored)
+        try insert(type.encode(record).fields, in: type.schema.name, scope: scope?.stored)
         return record
     }
 

@@ -30,40 +30,37 @@ public struct Drafts<Value: Codable & Sendable>: Sendable {
 
     /// Saves a draft, durably. Saving it many times while offline queues one write.
     ///
-    /// - Parameter original: For a synced draft, the value that the editor last loaded or saved. Another device's
-    ///   version that arrived since then becomes a conflict; without this, it is overwritten.
+    /// If the draft is synced, and another device's version has arrived since this store last gave or took it, that
+    /// becomes a conflict.
+    ///
+    /// - Parameter original: The value that the editor started from, if that was not the last one given or taken.
     public func save(_ value: Value, key: String, from original: Value? = nil) async throws {
-        try await write { [type, newestFirst] transaction, runner in
-            let current = try runner.find(.string(key))
-            if let seen = original ?? current?.value, current != nil,
-                try type.json(from: seen) == type.json(from: value)
-            {
-                return
-            }
-            // The newest comes first even if the clock was set back.
-            var first = newestFirst
-            first.limit = 1
-            let newest = try runner.page(first).records.first.map { $0.savedAt + 0.001 }
-            let draft = Draft(
-                id: key, savedAt: max(transaction.options.clock.now, newest ?? .distantPast), value: value)
-            let references = (value as? any OfflineAction)?.options.references.map { ("value.\($0)", $1) }
-            let writer = try ModelWriter(
-                transaction, type, references: references.map(Dictionary.init(uniqueKeysWithValues:)))
-            if let original, let current {
-                _ = try writer.save(
-                    draft, from: Draft(id: key, savedAt: current.savedAt, value: original), id: .string(key))
-            } else {
-                _ = try writer.save(draft, id: .string(key))
-            }
+        try await declare()
+        // The base changes on the writer's queue, so that saves which overlap still follow one another.
+        try await database.options.executor.run(writing: true) {
+            let original = try original ?? base(for: key)
+            try database.writeNow { try save(value, key: key, from: original, in: $0) }
+            try remember(value, for: key)
         }
     }
 
     /// The draft under a key.
-    public func find(_ key: String) async throws -> Draft<Value>? { try await read { try $1.find(.string(key)) } }
+    public func find(_ key: String) async throws -> Draft<Value>? {
+        let draft = try await read { try $1.find(.string(key)) }
+        try remember(draft?.value, for: key)
+        return draft
+    }
 
-    /// Every draft, newest first.
+    /// Every draft that the type can decode, newest first.
     public func all() async throws -> [Draft<Value>] {
-        try await read { [newestFirst] in try $1.page(newestFirst).records }
+        let drafts = try await read { [newestFirst] in try $1.page(newestFirst).records }
+        for draft in drafts { try remember(draft.value, for: draft.id) }
+        return drafts
+    }
+
+    /// The drafts that the type cannot decode, as when it has gained a property. They are kept until they are discarded.
+    public func unreadable() async throws -> [UnreadableRecord] {
+        try await read { [name = type.schema.name] transaction, _ in try transaction.unreadableRecords(in: name) }
     }
 
     /// Every draft, newest first, now and after each change.
@@ -78,6 +75,7 @@ public struct Drafts<Value: Codable & Sendable>: Sendable {
         try await write { [name = type.schema.name] transaction, _ in
             _ = try RecordWriter(transaction, collection: name).delete(.string(key))
         }
+        try remember(nil, for: key)
     }
 
     /// The synced drafts of which this device and another have different versions.
@@ -95,9 +93,68 @@ public struct Drafts<Value: Codable & Sendable>: Sendable {
             try transaction.resolve(
                 conflict, of: type, as: ConflictResolution(choice: resolution.choice, record: draft))
         }
+        _ = try await find(conflict.theirs.id)
     }
 
-    private func declare() async throws { try await database.declare(type.schema) }
+    private func declare() async throws { try await database.declare(type.declaration()) }
+
+    private func base(for key: String) throws -> Value? {
+        guard let json = database.draftBases.withValue({ $0[[type.schema.name, key]] }) else { return nil }
+        // It may have been given as another type, and is then no base for this one.
+        do { return try RecordCoding.standard.decode(Value.self, from: json) } catch is DecodingError { return nil }
+    }
+
+    private func remember(_ value: Value?, for key: String) throws {
+        guard !type.schema.isLocalOnly else { return }
+        let json = try value.map { try type.json(from: $0).bytes }
+        database.draftBases.withValue { $0[[type.schema.name, key]] = json }
+    }
+
+    private func save(_ value: Value, key: String, from original: Value?, in transaction: StoreTransaction) throws {
+        let current = try QueryRunner(transaction, type, hub: database.hub).find(.string(key))
+        if let current, try type.json(from: original ?? current.value) == type.json(from: value) { return }
+        let draft = Draft(id: key, savedAt: try nextDate(in: transaction), value: value)
+        let references = (value as? any OfflineAction)?.options.references.map { ("value.\($0)", $1) }
+        let writer = try ModelWriter(
+            transaction, type, references: references.map(Dictionary.init(uniqueKeysWithValues:)))
+        if let current {
+            let seen = Draft(id: key, savedAt: current.savedAt, value: original ?? current.value)
+            _ = try writer.save(draft, from: seen, id: .string(key))
+        } else {
+            _ = try writer.save(draft, id: .string(key))
+        }
+        if !type.schema.isLocalOnly { try keepFiles(of: draft, in: transaction) }
+    }
+
+    /// The newest draft comes first even if the clock was set back. But drafts that were dated by a clock far ahead are
+    /// brought back to the present, or every later one would be dated ahead too.
+    private func nextDate(in transaction: StoreTransaction) throws -> Date {
+        let now = transaction.options.clock.now
+        var selection = newestFirst
+        selection.conditions = [.compare(.path("savedAt"), .atLeast, try type.json(from: now))]
+        let ahead = try QueryRunner(transaction, type, hub: database.hub).page(selection).records
+        guard let newest = ahead.first?.savedAt else { return now }
+        guard newest > now + 3600 else { return newest + 0.001 }
+        let writer = try RecordWriter(transaction, collection: type.schema.name)
+        for (age, draft) in zip(1..., ahead) {
+            _ = try writer.put(["id": .string(draft.id), "savedAt": type.json(from: now - 0.001 * Double(age))])
+        }
+        return now
+    }
+
+    /// Once it is delivered, a synced draft names its files as the server does. It needs their bytes all the same.
+    private func keepFiles(of draft: Draft<Value>, in transaction: StoreTransaction) throws {
+        let collection = try transaction.collection(type.schema.name)
+        guard try transaction.files.areInUse(),
+            let row = try transaction.records(collection).row(collection.key(.string(draft.id)))?.rowID
+        else { return }
+        let files = try type.encode(draft).files.compactMap(transaction.files.file(for:))
+        for var file in files where file.isDrafted != true {
+            file.isDrafted = true
+            try transaction.files.save(file)
+        }
+        try transaction.files.setOwner(.record(collection, row: row), of: files.map(\.key))
+    }
 
     private func read<Result: Sendable>(
         _ body: @escaping @Sendable (StoreTransaction, QueryRunner<Draft<Value>>) throws -> Result
@@ -126,10 +183,11 @@ extension Drafts where Value: OfflineAction {
             guard let action = try runner.find(.string(key))?.value else {
                 throw MailboatError(.notFound, "'\(name)' has no draft under that key.")
             }
-            let id = try ActionWriter(transaction).perform(action.call(), makeEffects: action.apply)
+            let id = try transaction.perform(action)
             try RecordWriter(transaction, collection: name).delete(.string(key))
             return id
         }
+        try remember(nil, for: key)
         return ActionHandle(id: WriteID(rawValue: id), database: database)
     }
 }

@@ -17,9 +17,11 @@ struct QueryRunner<Record: Codable & Sendable> {
         let collection = try transaction.collection(type.schema.name)
         guard let key = RecordKey(id, kind: collection.schema.idKind) else { return nil }
         if let record = try find(key, in: collection) { return record }
-        return try transaction.aliases.assignedID(of: RecordAddress(collection, key)).flatMap {
+        let record = try transaction.aliases.assignedID(of: RecordAddress(collection, key)).flatMap {
             try find(collection.key($0), in: collection)
         }
+        if record == nil { try checkEmptyResult() }
+        return record
     }
 
     func state(of id: JSONValue) throws -> SyncState? {
@@ -38,6 +40,7 @@ struct QueryRunner<Record: Codable & Sendable> {
             return true
         }
         transaction.reading?.combine(records.count)
+        if records.isEmpty { try checkEmptyResult() }
         return RecordPage(records: records, next: end.map(PageKey.init))
     }
 
@@ -50,6 +53,7 @@ struct QueryRunner<Record: Codable & Sendable> {
             return true
         }
         transaction.reading?.combine(records.count)
+        if records.isEmpty { try checkEmptyResult() }
         return records
     }
 
@@ -62,7 +66,28 @@ struct QueryRunner<Record: Codable & Sendable> {
             return true
         }
         transaction.reading?.combine(matches.count)
+        if matches.isEmpty { try checkEmptyResult() }
         return matches
+    }
+
+    func count(_ selection: Selection) throws -> Int {
+        let count = try PreparedSelection(selection, in: transaction).count()
+        if count == 0 { try checkEmptyResult() }
+        return count
+    }
+
+    /// Throws if there are records and the type decodes none of them, since an empty result would look like lost data.
+    private func checkEmptyResult() throws {
+        guard !type.schema.holdsDrafts else { return }
+        let collection = try transaction.collection(type.schema.name)
+        try TypeWatch(transaction: transaction).checkSomeDecode(in: collection)
+        guard let reason = transaction.decodingFailures[collection.name] else { return }
+        var decodes = false
+        try transaction.records(collection).scanReadable { json in
+            decodes = try type.normalized(StoredJSON.object(json)) != nil
+            return !decodes
+        }
+        if !decodes { throw TypeWatch.error(in: collection.name, reason: reason) }
     }
 
     private func find(_ key: RecordKey, in collection: StoredCollection) throws -> Record? {
@@ -80,6 +105,12 @@ struct QueryRunner<Record: Codable & Sendable> {
             return record
         } catch {
             let error = MailboatError(.invalidRecord, RecordCoding.reason(for: error))
+            transaction.decodingFailures[type.schema.name] = error.message
+            let isDeclaredType =
+                transaction.catalog[type.schema.name]?.declaration.modelType == ObjectIdentifier(Record.self)
+            if isDeclaredType, !transaction.options.keepsRules {
+                transaction.damage.collections.insert(type.schema.name)
+            }
             hub.send(SyncEvent(.unreadableRecord, error: error, collection: type.schema.name))
             return nil
         }

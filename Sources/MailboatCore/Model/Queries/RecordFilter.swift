@@ -30,7 +30,7 @@ public struct RecordFilter<Record: OfflineRecord>: Hashable, Sendable {
     )
         -> Self
     {
-        Self(field) { .oneOf($0, try values.map { try Record.schema.type.json(from: $0) }) }
+        Self(field) { .oneOf($0, try values.map { try json(from: $0, in: field) }) }
     }
 
     /// The field's text starts with `prefix`. Ignoring case also ignores accents, and uses no index.
@@ -51,13 +51,20 @@ public struct RecordFilter<Record: OfflineRecord>: Hashable, Sendable {
     public static func field<Values: Collection>(_ field: KeyPath<Record, Values>, contains value: Values.Element)
         -> Self
     where Values.Element: Encodable & Equatable {
-        Self(field) { .holds($0, try Record.schema.type.json(from: value)) }
+        Self(field) { .holds($0, try json(from: value, in: field)) }
     }
 }
 
 extension RecordFilter {
     init(_ field: PartialKeyPath<Record>, _ comparison: Selection.Comparison, _ value: some Encodable) {
-        self.init(field) { .compare($0, comparison, try Record.schema.type.json(from: value)) }
+        self.init(field) { .compare($0, comparison, try Self.json(from: value, in: field)) }
+    }
+
+    private static func json(from value: some Encodable, in field: PartialKeyPath<Record>) throws -> JSONValue {
+        guard case .path(let path) = Record.schema.type.field(field) else {
+            return try Record.schema.type.json(from: value)
+        }
+        return try Record.schema.type.json(from: value, in: path)
     }
 
     private init(_ field: PartialKeyPath<Record>, _ make: (Selection.Field) throws -> Selection.Condition) {

@@ -1,48 +1,81 @@
 import MailboatSQLite
 
-/// Makes a collection's table, or brings it in line with a changed declaration.
+/// Makes a collection's table, or brings it in line with a changed declaration. ``SchemaChange`` sees to the writes that
+/// are waiting.
 struct SchemaInstaller {
     let transaction: StoreTransaction
 
-    init(transaction: StoreTransaction) { self.transaction = transaction }
+    /// Whether the file has the rules that a declaration asks for, or is to keep its own.
+    func isInstalled(_ declaration: Declaration) throws -> Bool {
+        guard let old = try transaction.findCollection(declaration.schema.name) else { return false }
+        if transaction.options.keepsRules { return old.schema.holdsDrafts == declaration.schema.holdsDrafts }
+        return try old.schema.follows(declaration.schema)
+            && keptLocalKeys(of: old, under: declaration) == old.schema.keptLocalKeys
+    }
 
-    func install(_ schema: CollectionSchema) throws {
+    func install(_ declaration: Declaration) throws {
+        var schema = declaration.schema
         try schema.validate()
+        guard try !isInstalled(declaration) else { return }
         let old = try transaction.findCollection(schema.name)
-        guard old?.schema != schema else { return }
-        if let old { try checkChange(of: old, to: schema) }
+        if let old {
+            guard old.schema.holdsDrafts == schema.holdsDrafts else {
+                throw schema.mistake("is used for records and drafts")
+            }
+            schema.keptLocalKeys = try keptLocalKeys(of: old, under: declaration)
+            try SchemaChange(transaction: transaction, old: old, schema: schema).prepare()
+        }
         try transaction.db.run(
             "INSERT INTO collections (name, schema) VALUES (?, ?) ON CONFLICT DO UPDATE SET schema = excluded.schema",
             [.text(schema.name), StoredJSON.encode(schema)])
         try transaction.reloadCatalog()
         let collection = try transaction.collection(schema.name)
-        try createTable(for: collection, replacing: old != nil)
-        if old?.schema.isLocalOnly == true, !schema.isLocalOnly { try queueUploads(collection) }
-        try transaction.outbox.reindex()
+        // A new policy alone must not copy a large table.
+        let hasSameTable = old.map { $0.schema.hasSameTable(as: schema) } ?? false
+        if !hasSameTable { try createTable(for: collection, replacing: old != nil) }
+        if let old { try SchemaChange(transaction: transaction, old: old, schema: schema).finish() }
         try transaction.subscriptions.align(with: collection)
-        let shared = (old?.localKeys ?? []).filter { (schema.field($0)?.access ?? .readWrite) == .readWrite }
-        if !shared.isEmpty, !schema.isLocalOnly { try queueEdits(of: shared, in: collection) }
-        if old != nil { try refreshAll(collection) }
+        if old != nil {
+            try transaction.records(collection).forEachKey(where: hasSameTable ? "state != 0" : "1") {
+                try transaction.views(collection).refresh($0)
+            }
+        }
         transaction.changes.wantsPass = true
     }
 
     /// Works out every row's view and columns again, and which rows the app can decode.
     func refreshAll(_ collection: StoredCollection) throws {
-        let records = transaction.records(collection)
-        try records.forEachKey { try transaction.views(collection).refresh($0) }
+        try transaction.records(collection).forEachKey { try transaction.views(collection).refresh($0) }
     }
 
-    private func checkChange(of old: StoredCollection, to schema: CollectionSchema) throws {
-        guard old.schema.holdsDrafts == schema.holdsDrafts else {
-            throw schema.mistake("is used for records and drafts")
+    /// The keys that were local and must stay so: they hold values, and the app neither declares nor encodes them.
+    private func keptLocalKeys(of old: StoredCollection, under declaration: Declaration) throws -> [String]? {
+        let schema = declaration.schema
+        let wereLocal = old.schema.keys(withAccess: .localOnly) + (old.schema.keptLocalKeys ?? [])
+        // In a collection that was local as a whole, every key was.
+        let wereAllLocal = old.schema.isLocalOnly && !schema.isLocalOnly && declaration.normalize != nil
+        let isCandidate = { (key: String) in
+            (wereAllLocal || wereLocal.contains(key)) && key != schema.idKey
+                && !schema.fields.contains { $0.components[0] == key }
         }
-        guard try transaction.db.exists("SELECT 1 FROM \(old.table)") else { return }
-        guard (old.schema.idKind == .string) == (schema.idKind == .string) else {
-            throw schema.mistake("holds records, so its ids cannot change to or from strings; give it a new name")
+        guard wereAllLocal || wereLocal.contains(where: isCandidate) else { return nil }
+
+        var held = Set<String>()
+        var encoded = Set<String>()
+        try transaction.db.scan(
+            "SELECT json FROM \(old.table) UNION ALL SELECT snapshot FROM issues WHERE collection = ? AND snapshot IS NOT NULL",
+            [.integer(old.id)]
+        ) { row in
+            let fields = try StoredJSON.object(row.bytes(0))
+            let keys = fields.filter { isCandidate($0.key) && !$0.value.isNull }.map(\.key)
+            if !held.isSuperset(of: keys) || wereAllLocal, let written = declaration.normalize?(fields) {
+                encoded.formUnion(keys.filter { written[schema.coding.spelling(of: $0, in: written)] != nil })
+            }
+            held.formUnion(keys)
+            return wereAllLocal || !held.isSuperset(of: wereLocal.filter(isCandidate))
         }
-        if schema.isLocalOnly, try transaction.db.exists("SELECT 1 FROM \(old.table) WHERE state != 0") {
-            throw schema.mistake("has unsent work, so it cannot become local-only yet")
-        }
+        let kept = held.subtracting(encoded).sorted()
+        return kept.isEmpty ? nil : kept
     }
 
     private func createTable(for collection: StoredCollection, replacing: Bool) throws {
@@ -75,38 +108,29 @@ struct SchemaInstaller {
         try SearchIndex(db: transaction.db, collection: collection).rebuild()
         transaction.changes.note(nil, in: collection.id)
     }
+}
 
-    /// Fields that were local-only until now would pass for the server's, and the next pull would wipe them.
-    private func queueEdits(of keys: [String], in collection: StoredCollection) throws {
-        let records = transaction.records(collection)
-        let writer = try RecordWriter(transaction, collection: collection.name)
-        try records.forEachKey { key in
-            guard var row = try records.row(key), let view = try row.view, !view.keeping(keys).isEmpty else { return }
-            row.json = view.removing(keys).bytes
-            try records.put(row, at: key)
-            try writer.patch(key.json, seen: [:], fields: view.keeping(keys))
-        }
-    }
-
-    /// What was local-only until now has never been sent.
-    private func queueUploads(_ collection: StoredCollection) throws {
-        let records = transaction.records(collection)
-        try records.forEachKey { key in
-            guard var row = try records.row(key), let rowID = row.rowID, let fields = try row.view else { return }
-            if collection.schema.ids == .server { try transaction.aliases.markUnborn(RecordAddress(collection, key)) }
-            let change = Change.create(fields.removing(collection.localKeys), in: collection.schema)
-            try transaction.outbox.append(WriteBody(change, at: transaction.options.clock.now))
-            try transaction.files.setOwner(.record(collection, row: rowID), ofFilesIn: [])
-            row.state = .pendingUpload
-            try records.put(row, at: key)
-        }
+extension CollectionSchema {
+    fileprivate func hasSameTable(as other: CollectionSchema) -> Bool {
+        fields == other.fields && indexes == other.indexes && coding == other.coding && extent == other.extent
     }
 }
 
 extension Database {
     /// Adds a collection while the store is open, or brings one in line with its declaration.
-    func declare(_ schema: CollectionSchema) async throws {
-        guard self.schema(of: schema.name) != schema else { return }
-        try await write { try SchemaInstaller(transaction: $0).install(schema) }
+    func declare(_ declaration: Declaration) async throws {
+        let known = self.declaration(of: declaration.schema.name)
+        guard known?.schema != declaration.schema || known?.modelType != declaration.modelType else { return }
+        try await write { transaction in
+            guard known?.schema.holdsDrafts != false else {
+                throw declaration.schema.mistake("is used for records and drafts")
+            }
+            try transaction.declare(declaration)
+            try SchemaInstaller(transaction: transaction).install(declaration)
+            guard !transaction.options.keepsRules else { return }
+            try TypeWatch(transaction: transaction).review(
+                transaction.collection(declaration.schema.name), by: declaration)
+        }
+        remember(declaration)
     }
 }

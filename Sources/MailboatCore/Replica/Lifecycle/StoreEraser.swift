@@ -1,41 +1,98 @@
-/// Removes an account's folder.
-enum StoreEraser {
-    /// Checks for unsent work, and in the same transaction stops every process from adding more.
-    static func markErased(_ transaction: StoreTransaction, force: Bool) throws {
-        var count =
-            try transaction.writes.count() + transaction.receipts.contradictedCount()
-            + transaction.issues.countNeedingAttention()
-        for collection in transaction.catalog.all where collection.schema.holdsDrafts && collection.schema.isLocalOnly {
-            count += try transaction.db.int("SELECT count(*) FROM \(collection.table)")
+import Foundation
+
+/// Removes an account, all or nothing, whatever other processes do and wherever this one is killed.
+///
+/// First a transaction marks the store as erased. That is the point of no return: every handle refuses writes from then on,
+/// and whoever opens the store next finishes the job. Then the folder is renamed away under the opener's lock, so that a
+/// new store can take its place at once. Only then are its files deleted, which may take long.
+struct StoreEraser {
+    /// Starts the name of a folder that waits to be deleted.
+    private static let erasedPrefix = ".mailboat-erased-"
+    private static let maxAttemptsToDelete = 5
+
+    private let folder: StoreFolder
+    /// The folder as it was before the mark. It tells that one from a new store's in the same place.
+    private let handle: POSIX.File?
+
+    init(_ folder: StoreFolder) throws {
+        self.folder = folder
+        do { handle = try POSIX.File(reading: folder.url) } catch  where !StoreFolder.exists(folder.url) {
+            handle = nil
         }
-        guard force || count == 0 else {
+    }
+
+    /// Checks for work that is nowhere else, and in the same transaction stops every process from adding more.
+    static func markErased(_ transaction: StoreTransaction, force: Bool) throws {
+        if !force, case let count = try unsentCount(in: transaction), count > 0 {
             throw MailboatError(
-                .unsentWork, "The account has \(count) unsent writes or drafts. Sync first, or erase with force.")
+                .unsentWork,
+                "The account has \(count) unsent writes, drafts or records with local-only values. Sync first, or erase "
+                    + "with force.")
         }
         try transaction.settings.set(.erased, to: true)
         transaction.changes.status = true
+        transaction.changes.holdsUserWork = true
         transaction.changes.erases = true
     }
 
-    static func erase(_ folder: StoreFolder, account: String, force: Bool) throws {
+    /// Marks and removes an account that this caller does not have open.
+    func erase(account: String, force: Bool) throws {
         if StoreFolder.exists(folder.database) {
             var options = StoreOptions()
             options.onlyInspects = true
+            let opener = StoreOpener(
+                folder: folder, account: account, declarations: [], options: options, upgradesToInspect: true)
             do {
-                try StoreOpener(
-                    folder: folder, account: account, declarations: [], options: options, upgradesToInspect: true
-                ).open()
-                    .writeNow { try markErased($0, force: force) }
+                try opener.open().writeNow { try Self.markErased($0, force: force) }
             } catch let error as MailboatError where force || error.code == .closed {
                 // It is unreadable or already marked, and is to go either way.
             }
         }
-        try remove(folder)
+        try remove()
     }
 
-    /// The database goes last, so that an erase which is cut short is still marked as one.
-    static func remove(_ folder: StoreFolder) throws {
-        try StoreFolder.remove(folder.files)
-        try StoreFolder.remove(folder.url)
+    func remove() throws {
+        try handle?.locked { if try handle?.isAt(folder.url) == true { try Self.moveAway(folder) } }
+        try Self.deleteErasedFolders(beside: folder)
+    }
+
+    /// Call it under the folder's lock.
+    static func moveAway(_ folder: StoreFolder) throws {
+        let parent = folder.url.deletingLastPathComponent()
+        try POSIX.move(folder.url, to: parent.appendingPathComponent(erasedPrefix + UUID().uuidString))
+        try POSIX.File(reading: parent).flush()
+        Database.erasures.send(folder.url)
+    }
+
+    static func deleteErasedFolders(beside folder: StoreFolder) throws {
+        let parent = folder.url.deletingLastPathComponent()
+        guard StoreFolder.exists(parent) else { return }
+        for name in try StoreFolder.names(in: parent) where name.hasPrefix(erasedPrefix) {
+            let url = parent.appendingPathComponent(name)
+            // Another process may be deleting the same files. Whoever holds the lock does it, and the others wait.
+            let lock: POSIX.File
+            do { lock = try POSIX.File(reading: url) } catch  where !StoreFolder.exists(url) { continue }
+            try POSIX.allowsLongLocks ? lock.locked { try delete(url) } : delete(url)
+        }
+    }
+
+    /// A download that was under way may add or remove a file in the middle.
+    private static func delete(_ url: URL) throws {
+        for attempt in 1...maxAttemptsToDelete {
+            do { return try StoreFolder.remove(url) } catch  where attempt < maxAttemptsToDelete { continue }
+        }
+    }
+
+    private static func unsentCount(in transaction: StoreTransaction) throws -> Int {
+        var count =
+            try transaction.writes.count() + transaction.receipts.contradictedCount()
+            + transaction.issues.countNeedingAttention()
+        for collection in transaction.catalog.all where collection.schema.isLocalOnly || !collection.localKeys.isEmpty {
+            try transaction.db.scan("SELECT json FROM \(collection.table)") { row in
+                if try !collection.localValues(in: StoredJSON.object(row.bytes(0))).isEmpty { count += 1 }
+                return true
+            }
+        }
+        return count
     }
 }

@@ -13,9 +13,9 @@ public struct StoreMigrator {
 
     /// Rewrites a collection's server copies, local records, queued writes and issues.
     ///
-    /// An edit holds only the fields that it changed, so `update` must not add a field that does not follow from one it
-    /// is given: that would be sent. For a new field, declare a default. A request that may already have reached the
-    /// server is sent again as it was.
+    /// `update` gets whole records. For an edit it gets the record before and after, and what then differs is sent. A
+    /// request that may already have reached the server is sent again as it was.
+
     public func updateFields(in collection: String, _ update: (inout JSONObject) throws -> Void) throws {
         guard let stored = try transaction.findCollection(collection) else { return }
         func updated(_ fields: JSONObject) throws -> JSONObject {
@@ -25,6 +25,24 @@ public struct StoreMigrator {
             return fields
         }
         let records = transaction.records(stored)
+        // The edits go first, since they are completed from the rows as those were.
+        try updateChanges(in: collection) { change in
+            guard change.kind == .patch else {
+                change.seen = try updated(change.seen)
+                change.fields = try updated(change.fields)
+                return
+            }
+            let row = try records.row(stored.key(change.id)).map { try StoredJSON.object($0.json) } ?? [:]
+            let rest = row.removing(change.fields.keys + stored.localKeys)
+            let before = try updated(rest.merging(change.seen))
+            let after = try updated(rest.merging(change.fields))
+            let keys = before.merging(after).keys.filter { !before[$0].isSame(as: after[$0]) }
+            change.seen = before.keeping(keys)
+            change.fields = JSONObject(keys.map { ($0, after[$0] ?? .null) })
+        } copies: {
+            try updated($0)
+        }
+        try transaction.db.run("DELETE FROM replaced WHERE collection = ? AND old IS NOT NULL", [.integer(stored.id)])
         try records.forEachKey { key in
             guard var row = try records.row(key) else { return }
             row.json = try updated(StoredJSON.object(row.json)).bytes
@@ -37,15 +55,6 @@ public struct StoreMigrator {
             receipt.change.seen = try updated(receipt.change.seen)
             receipt.change.fields = try updated(receipt.change.fields)
             try transaction.receipts.save(receipt)
-        }
-        try updateWrites { body in
-            body = try body.mappingChanges { change in
-                guard change.collection == collection else { return }
-                change.seen = try updated(change.seen)
-                change.fields = try updated(change.fields)
-            }
-        } copies: { body, copy in
-            body.change?.collection == collection ? try updated(copy) : copy
         }
     }
 
@@ -75,6 +84,18 @@ public struct StoreMigrator {
             guard var value = draft["value"]?.objectValue else { return }
             try update(&value)
             draft["value"] = .object(value)
+        }
+    }
+
+    /// Rewrites a collection's changes in queued writes and issues, and with `copies`, the whole records that those keep.
+    func updateChanges(
+        in collection: String, _ update: (inout Change) throws -> Void,
+        copies: (JSONObject) throws -> JSONObject = { $0 }
+    ) throws {
+        try updateWrites { body in
+            body = try body.mappingChanges { if $0.collection == collection { try update(&$0) } }
+        } copies: { body, copy in
+            body.change?.collection == collection ? try copies(copy) : copy
         }
     }
 

@@ -8,50 +8,77 @@ struct StoreOpener {
     let account: String?
     let declarations: [Declaration]
     let options: StoreOptions
+    /// Where the backend's server is, if the store is to sync.
+    var endpoint: String?
     /// Whether an inspection may upgrade the format. A tool must not, since the store's own app may be the older one.
     var upgradesToInspect = false
 
     func open() throws -> Database {
         try MailboatError.translating {
-            if folder.isInMemory {
-                let connection = try Database.connect(to: folder)
-                try setUp(connection, version: 0, isRestored: false)
-                return try Database(
-                    folder: folder, connection: connection, declarations: declarations, options: options)
-            }
-            if options.onlyInspects, !StoreFolder.exists(folder.database) {
+            if options.onlyInspects, ![folder.database, folder.marker].contains(where: StoreFolder.exists) {
                 throw MailboatError(.notFound, "There is no store in that folder.")
             }
-            try StoreFolder.createFolder(folder.url)
-            // Two processes that open a new store together must not both set it up.
-            let turn = try POSIX.File(reading: folder.url)
-            _ = try turn.lock(waiting: true)
-            defer { turn.unlock() }
-
-            if !StoreFolder.exists(folder.database) {
-                try StoreFolder.remove(folder.marker)
-                _ = try POSIX.File(creating: folder.database)
-            }
-            let connection = try Database.connect(to: folder)
-            let version = try StoreFormat.version(of: connection)
-            let hasMarker = StoreFolder.exists(folder.marker)
-            if version == 0, hasMarker { throw StoredJSON.damage("its file is empty.") }
-            if options.onlyInspects, !StoreFormat.isCurrent(version), !upgradesToInspect || version == 0 {
-                throw MailboatError(.invalidState, "The store has an older format. Open it with its app first.")
-            }
-            try configure(connection)
-            if options.onlyInspects {
-                if !StoreFormat.isCurrent(version) {
-                    try connection.writing { try StoreFormat.migrate(connection, from: version) }
+            while true {
+                // Two processes that open a new store together must not both set it up.
+                guard let database = try folder.locked(openUnlessErased) else { continue }
+                // An erase may have been killed while it deleted its files. That must not keep this account from opening.
+                do { if account != nil { try StoreEraser.deleteErasedFolders(beside: folder) } } catch {
+                    database.report(error)
                 }
-                let transaction = StoreTransaction(
-                    db: connection, catalog: Catalog(), declarations: [:], options: options)
-                try connection.reading { try check(transaction) }
-            } else {
-                try setUp(connection, version: version, isRestored: !hasMarker)
-                if !hasMarker { try folder.createMarker() }
+                return database
             }
-            return try Database(folder: folder, connection: connection, declarations: declarations, options: options)
+        }
+    }
+
+    /// Returns nil after it has finished an erase that was cut short, which takes the folder away.
+    private func openUnlessErased() throws -> Database? {
+        try StoreRepairer(folder: folder).finishSwap()
+        if !StoreFolder.exists(folder.database) {
+            guard !StoreFolder.exists(folder.marker) else {
+                throw MailboatError(
+                    .damagedStore,
+                    "The store's file is missing from its folder, and any unsent work with it. Put it back, or erase the "
+                        + "account to start anew.")
+            }
+            _ = try POSIX.File(creating: folder.database)
+        }
+        let connection = try Database.connect(to: folder.database)
+        let version = try StoreFormat.version(of: connection)
+        let hasMarker = StoreFolder.exists(folder.marker)
+        if version == 0, hasMarker { throw StoredJSON.damage("its file is empty.") }
+        if version > 0, try Settings(db: connection).get(.erased) != nil {
+            guard !options.onlyInspects else { throw Database.closed }
+            try StoreEraser.moveAway(folder)
+            return nil
+        }
+        if options.onlyInspects, !StoreFormat.isCurrent(version), !upgradesToInspect || version == 0 {
+            throw MailboatError(.invalidState, "The store has an older format. Open it with its app first.")
+        }
+        try configure(connection)
+
+        var named: [String: Declaration] = [:]
+        for declaration in declarations where named.updateValue(declaration, forKey: declaration.schema.name) != nil {
+            throw declaration.schema.mistake("is declared twice")
+        }
+        let signal = try ChangeSignal(folder.changeSignal)
+        let transaction = StoreTransaction(db: connection, catalog: Catalog(), declarations: named, options: options)
+        let isRestored = !hasMarker && !options.onlyInspects
+        // Most opens change nothing, and must not wait for another process's write.
+        if try !StoreFormat.isCurrent(version) || isRestored || !connection.reading({ try isReady(transaction) }) {
+            try signal.guardingLog {
+                try connection.writing { try setUp(transaction, version: version, isRestored: isRestored) }
+            }
+        }
+        if isRestored { try folder.createMarker() }
+        return try Database(
+            folder: folder, account: account, connection: connection, signal: signal, declarations: named,
+            options: options, mend: Self.mend)
+    }
+
+    @Sendable private static func mend(_ transaction: StoreTransaction) throws {
+        try DamagedWrites(transaction: transaction).setAside()
+        for collection in try transaction.damage.collections.sorted().map(transaction.collection) {
+            try TypeWatch(transaction: transaction).review(collection, by: collection.declaration)
         }
     }
 
@@ -62,42 +89,46 @@ struct StoreOpener {
         if let limit = options.maxPageCount { try connection.execute("PRAGMA max_page_count = \(limit)") }
     }
 
-    private func setUp(_ connection: Connection, version: Int, isRestored: Bool) throws {
-        var named: [String: Declaration] = [:]
-        for declaration in declarations where named.updateValue(declaration, forKey: declaration.schema.name) != nil {
-            throw declaration.schema.mistake("is declared twice")
-        }
-        let transaction = StoreTransaction(db: connection, catalog: Catalog(), declarations: named, options: options)
-        // Most opens change nothing, and must not wait for another process's write.
-        if StoreFormat.isCurrent(version), !isRestored, try connection.reading({ try isReady(transaction) }) { return }
-        try connection.writing {
-            try StoreFormat.migrate(connection, from: version)
-            if version == 0 { try transaction.settings.set(.account, to: account) }
-            try check(transaction)
-            let hasMigrated = try StoreMigrator(transaction: transaction).run(options.migrations, isNew: version == 0)
-            let installer = SchemaInstaller(transaction: transaction)
-            for declaration in declarations { try installer.install(declaration.schema) }
-            for collection in transaction.catalog.all {
-                if hasMigrated { try installer.refreshAll(collection) }
-                for key in try newlyReadable(in: collection, transaction) {
-                    try transaction.views(collection).refresh(key)
-                }
+    private func setUp(_ transaction: StoreTransaction, version: Int, isRestored: Bool) throws {
+        try StoreFormat.migrate(transaction.db, from: version)
+        if version == 0 { try transaction.settings.set(.account, to: account) }
+        try check(transaction)
+        guard !options.onlyInspects else { return }
+        if !StoreFormat.isCurrent(version) { try transaction.outbox.reindex() }
+
+        let hasMigrated = try StoreMigrator(transaction: transaction).run(options.migrations, isNew: version == 0)
+        let installer = SchemaInstaller(transaction: transaction)
+        let types = TypeWatch(transaction: transaction)
+        for declaration in declarations {
+            if !options.keepsRules, let old = transaction.catalog[declaration.schema.name],
+                try hasMigrated || !installer.isInstalled(declaration) || types.needsReview(old, by: declaration)
+            {
+                try types.review(old, by: declaration)
             }
-            if isRestored { try transaction.outbox.doubtAll() }
+            try installer.install(declaration)
         }
+        for collection in transaction.catalog.all where hasMigrated { try installer.refreshAll(collection) }
+        if isRestored { try transaction.outbox.doubtAll() }
+        // The writes that are made from now on are for this server.
+        try transaction.serverWatch.meetServer(at: endpoint, acceptsRemovals: false)
+        try Self.mend(transaction)
     }
 
     private func isReady(_ transaction: StoreTransaction) throws -> Bool {
         try check(transaction)
-        return try StoreMigrator(transaction: transaction).pending(options.migrations).isEmpty
-            && declarations.allSatisfy { transaction.catalog[$0.schema.name]?.schema == $0.schema }
-            && transaction.catalog.all.allSatisfy { try newlyReadable(in: $0, transaction).isEmpty }
+        guard !options.onlyInspects else { return true }
+        guard try StoreMigrator(transaction: transaction).pending(options.migrations).isEmpty,
+            try endpoint == nil || transaction.settings.get(.endpoint) == endpoint
+        else { return false }
+        return try declarations.allSatisfy { declaration in
+            try SchemaInstaller(transaction: transaction).isInstalled(declaration)
+                && (options.keepsRules
+                    || !TypeWatch(transaction: transaction).needsReview(
+                        transaction.collection(declaration.schema.name), by: declaration))
+        }
     }
 
     private func check(_ transaction: StoreTransaction) throws {
-        guard try transaction.settings.get(.erased) == nil else {
-            throw MailboatError(.closed, "Erasing this account was interrupted. Erase it again.")
-        }
         if let account, try transaction.settings.get(.account).map({ Array($0.utf8) }) != Array(account.utf8) {
             throw MailboatError(.invalidConfiguration, "The folder holds another account's store.")
         }
@@ -110,18 +141,5 @@ struct StoreOpener {
                 throw schema.mistake("has a field '\(field.path)' that references the unknown collection '\(target)'")
             }
         }
-    }
-
-    /// Rows that an earlier version of the app could not decode, and this one can.
-    private func newlyReadable(in collection: StoredCollection, _ transaction: StoreTransaction) throws -> [RecordKey] {
-        guard collection.declaration.check != nil else { return [] }
-        var keys: [RecordKey] = []
-        try transaction.db.scan("SELECT id, json FROM \(collection.table) WHERE visibility = 2") { row in
-            if collection.declaration.problem(decoding: row.bytes(1)) == nil {
-                keys.append(RecordKey(stored: row.value(0)))
-            }
-            return true
-        }
-        return keys
     }
 }

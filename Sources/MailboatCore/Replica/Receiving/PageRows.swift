@@ -70,8 +70,12 @@ struct PageRows {
                 return try IncomingRecord(record, in: collection, options: transaction.options)
             } catch {
                 skipped += 1
-                transaction.changes.events.append(
-                    SyncEvent(.unreadableRecord, error: MailboatError(wrapping: error), collection: collection.name))
+                // A page of junk must not fill the memory, or the log, with one event for each item.
+                if skipped <= SyncReport.maxFailures {
+                    transaction.changes.events.append(
+                        SyncEvent(.unreadableRecord, error: MailboatError(wrapping: error), collection: collection.name)
+                    )
+                }
                 return nil
             }
         }

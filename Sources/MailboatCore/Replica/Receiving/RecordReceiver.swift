@@ -231,6 +231,11 @@ final class RecordReceiver {
                 rowID = try transaction.views(address.collection).rebuild(address.key, from: row, server: copy)
             }
         }
+        if let row, stored?.json != copy.json, let old = try row.view,
+            let new = try transaction.records(address.collection).row(address.key)?.view
+        {
+            try transaction.replaced.noteChange(of: address, from: old, to: new, by: .pull)
+        }
         if record.rival != nil || row?.state.hasQueuedChanges == true {
             try RivalMerges(transaction: transaction).align(with: record)
         }
@@ -242,7 +247,7 @@ extension StoreTransaction {
     /// Whether an id that this device has not seen could be that of a record which a write in doubt made.
     func holdsUnfamiliarIDs(in collection: StoredCollection) throws -> Bool {
         try writes.inDoubt().contains {
-            try !$0.isFailing && collectionsGettingIDs(from: $0).contains { $0.id == collection.id }
+            try !$0.isFailing && !$0.isHeld && collectionsGettingIDs(from: $0).contains { $0.id == collection.id }
         }
     }
 

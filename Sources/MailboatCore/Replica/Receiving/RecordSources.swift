@@ -26,7 +26,7 @@ struct RecordSources {
     func canPull(_ scope: Scope) -> Bool {
         let collection = scope.collection
         let isOurs = collection.isDeclared || collection.schema.holdsDrafts || transaction.options.pullsUndeclared
-        return isOurs && (!scope.isWhole || backend.canList(collection.name))
+        return isOurs && !scope.awaitsID && (!scope.isWhole || backend.canList(collection.name))
     }
 
     /// The scopes that this process pulls, the most important first.

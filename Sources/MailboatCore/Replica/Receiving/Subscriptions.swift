@@ -42,8 +42,8 @@ struct Subscriptions {
     }
 
     /// Forgets every cursor, so that each scope is listed afresh.
-    func startOver(distrustingRemovals: Bool = false) throws {
-        for var scope in try transaction.scopes.all() {
+    func startOver(only collection: StoredCollection? = nil, distrustingRemovals: Bool = false) throws {
+        for var scope in try collection.map(transaction.scopes.scopes(of:)) ?? transaction.scopes.all() {
             scope.progress = scope.progress.startedOver
             if distrustingRemovals { scope.progress.distrustsRemovals = true }
             try transaction.scopes.save(scope)
@@ -116,7 +116,7 @@ struct Subscriptions {
         guard let row = try transaction.records(scope.collection).row(key), let rowID = row.rowID,
             try transaction.members.remove(row: rowID, from: scope)
         else { return false }
-        return try evict(row, of: scope.collection)
+        return try evict(row, at: RecordAddress(scope.collection, key))
     }
 
     /// Evicts the clean records that no scope holds, and returns how many there were.
@@ -124,18 +124,20 @@ struct Subscriptions {
         let records = transaction.records(collection)
         var count = 0
         try records.forEachKey(where: "state = 0") { key in
-            if let row = try records.row(key), try evict(row, of: collection) { count += 1 }
+            if let row = try records.row(key), try evict(row, at: RecordAddress(collection, key)) { count += 1 }
         }
         return count
     }
 
     /// Takes a record off the device, unless a scope holds it or the device has something of it that the server lacks.
-    private func evict(_ row: RecordRow, of collection: StoredCollection) throws -> Bool {
+    private func evict(_ row: RecordRow, at record: RecordAddress) throws -> Bool {
+        let collection = record.collection
         guard let rowID = row.rowID, row.state == .synced, !collection.schema.isLocalOnly,
             try !transaction.members.isHeld(row: rowID, of: collection),
             try collection.localKeys.isEmpty || StoredJSON.object(row.json).keeping(collection.localKeys).isEmpty
         else { return false }
         try transaction.records(collection).remove(row)
+        if collection.schema.ids == .client { try transaction.replaced.noteDeparture(of: record, by: .eviction) }
         return true
     }
 }

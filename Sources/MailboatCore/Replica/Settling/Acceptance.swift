@@ -78,16 +78,22 @@ struct Acceptance {
         let isUnchangedSinceRead = try transaction.wholeCopies.isWhole(record, at: write.frozen?.version)
         var receipt = try isAction ? receipt(forActionOn: effect, stored: stored) : receipt(for: effect, at: home)
         let copy = try newCopy(after: effect, expected: expected, receipt: receipt)
+        let hasAdvanced =
+            try !isCreate
+            && transaction.views(record.collection).advance(record.key, from: row, expecting: expected, to: copy)
         if effect.returned != nil {
             let echoed = try echo(of: effect, expected: expected, actual: copy)
-            try transaction.undelivered.rebase(followersOf: write.id, on: record, from: expected, to: echoed)
+            if !hasAdvanced {
+                try transaction.undelivered.rebase(followersOf: write.id, on: record, from: expected, to: echoed)
+            }
+            try noteReplacements(at: home.record, expected: expected, echoed: echoed, actual: copy)
         }
         if isCreate { try transaction.aliases.markBorn(record) }
         if home.record != record {
             let highestRow = write.frozen?.highestRows?[record.collection.name]
             try IDReplacement(transaction: transaction).replace(
                 record, with: home, copy: copy, sentKeys: effect.first.fields.keys, highestOldRow: highestRow)
-        } else {
+        } else if !hasAdvanced {
             try transaction.views(record.collection).rebuild(record.key, from: row, server: copy)
         }
         if let returned = effect.returned, proof == .readBack {
@@ -180,6 +186,16 @@ struct Acceptance {
             effect.record.collection.schema.field($0)?.rule == nil
         }
         return expected.merging(actual.keeping(replaced))
+    }
+
+    /// The app may still hold the record as it saved it.
+    private func noteReplacements(
+        at record: RecordAddress, expected: JSONObject, echoed: JSONObject, actual: ServerCopy
+    ) throws {
+        // A key that the server has added cannot be in that copy, unless as nothing.
+        let known = expected.removing([record.collection.schema.idKey])
+        try transaction.replaced.noteChange(of: record, from: known, to: echoed.keeping(known.keys), by: .echo)
+        try transaction.replaced.noteChange(of: record, from: echoed, to: actual.fields, by: .pull)
     }
 
     private func showsAllEffects(_ effect: Effect) throws -> Bool {

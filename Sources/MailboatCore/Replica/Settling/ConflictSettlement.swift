@@ -1,3 +1,5 @@
+import Foundation
+
 /// Settles a write's conflict with the server's record, and keeps whatever loses.
 struct ConflictSettlement {
     let transaction: StoreTransaction
@@ -6,6 +8,10 @@ struct ConflictSettlement {
     func merge(_ write: inout QueuedWrite, with theirs: JSONObject) throws -> Bool {
         guard let change = write.body.change else { return true }
         let merger = Merger(try transaction.collection(change.collection).declaration)
+        if change.kind == .create, merger.declaration.schema.ids == .client, change.isRemake != true {
+            try settleCreate(write, meeting: theirs, merger: merger)
+            return false
+        }
         let conflict = merger.conflict(of: change, with: theirs)
         let resolution = conflict.map { merger.decide($0, of: change, madeAt: write.body.madeAt) } ?? .mine
         guard case .ask = resolution else { return try resolve(&write, with: theirs, by: resolution, byUser: false) }
@@ -29,6 +35,9 @@ struct ConflictSettlement {
         if let conflict = merger.conflict(of: change, with: theirs) {
             let outcome = rebased.map { $0.kind == .delete ? nil : theirs.merging($0.fields) } ?? theirs
             try keepLosers(of: conflict, in: write.body, outcome: outcome, keepsMine: !byUser)
+        } else if change.kind == .delete {
+            // These are not reason enough to keep the record, but the user has not seen them.
+            try log(merger.changesUnder(delete: change, in: theirs), of: change)
         }
         write.isConflicted = false
         if let rebased {
@@ -41,37 +50,78 @@ struct ConflictSettlement {
         return rebased != nil
     }
 
+    /// Another device has made a record under the id that this one chose. Unless the two are the same, they are unrelated.
+    private func settleCreate(_ write: QueuedWrite, meeting theirs: JSONObject, merger: Merger) throws {
+        let collection = try transaction.collection(write.body.name)
+        let sent = try transaction.files.uploading(write.body.payload)
+            .removing(collection.unsentKeys + collection.writeOnlyKeys + [collection.schema.idKey])
+        guard ChangedLeaf.all(from: [:], to: sent, merger: merger).allSatisfy({ $0.isNew(in: theirs) }) else {
+            let reason =
+                "That id is taken by another record in '\(collection.name)'. If devices are meant to make the same record, "
+                + "declare its ids as natural."
+            return try transaction.undelivered.setAside(write, as: .taken, reason: reason)
+        }
+        try transaction.outbox.remove(write)
+        try transaction.undelivered.refreshRecords(of: write.body)
+    }
+
     /// `outcome` is the record that the server will have, or nil if it is to be deleted.
     private func keepLosers(of conflict: Conflict, in body: WriteBody, outcome: JSONObject?, keepsMine: Bool) throws {
-        guard var change = body.change else { return }
-        let latestField = try transaction.collection(change.collection).schema.latestField
-        let fields = conflict.fields.filter { $0.field != latestField }
+        guard let change = body.change else { return }
+        let schema = try transaction.collection(change.collection).schema
+        let fields = conflict.fields.filter { $0.field != schema.latestField }
         func lost(_ side: (FieldConflict) -> JSONValue?) -> [FieldConflict] {
             fields.filter { !(outcome?.value(at: $0.field.pathComponents) ?? outcome?[$0.field]).isSame(as: side($0)) }
         }
-        let theirLosses = lost(\.theirs)
-        if !theirLosses.isEmpty {
-            try transaction.history.record(
-                OverwrittenValues(
-                    collection: change.collection, recordID: change.id, fields: theirLosses,
-                    date: transaction.options.clock.now))
-        }
+        try log(lost(\.theirs), of: change)
         guard keepsMine, let outcome else { return }
-        if let mine = conflict.mine {
-            // Retrying the issue must set the values that lost and no others, so it is made on the outcome.
-            var wanted = outcome
-            for field in lost(\.mine) {
-                wanted.set(field.mine, at: mine[field.field] == nil ? field.field.pathComponents : [field.field])
-            }
-            change.kind = .patch
-            change.fields = ModelDiff(schema: CollectionSchema(name: "")).fields(
-                from: outcome, to: wanted, over: outcome)
-            change.seen = outcome.keeping(change.fields.keys)
-            guard !change.fields.isEmpty else { return }
+
+        if schema.policy == .automatic,
+            let patch = patch(setting: \.theirs, of: lost(\.theirs), in: outcome, like: change)
+        {
+            let reason = "This device's edit replaced a change that it had not seen."
+            try list(patch, as: .replaced, reason: reason, snapshot: outcome.merging(patch.fields), madeAt: body.madeAt)
         }
+        if let loser = conflict.mine == nil
+            ? change : patch(setting: \.mine, of: lost(\.mine), in: outcome, like: change)
+        {
+            let reason = "The server's change won the conflict."
+            try list(loser, as: .overridden, reason: reason, snapshot: conflict.mine, madeAt: body.madeAt)
+        }
+    }
+
+    /// Retrying an issue must set the values that lost and no others, so its patch is made on the outcome.
+    private func patch(
+        setting side: (FieldConflict) -> JSONValue?, of fields: [FieldConflict], in outcome: JSONObject,
+        like change: Change
+    ) -> Change? {
+        var wanted = outcome
+        for field in fields {
+            wanted.set(
+                side(field) ?? .null, at: change.fields[field.field] == nil ? field.field.pathComponents : [field.field]
+            )
+        }
+        var patch = change
+        patch.kind = .patch
+        patch.rival = nil
+        patch.fields = wanted.filtered { !outcome[$0].isSame(as: $1) }
+        patch.seen = outcome.keeping(patch.fields.keys)
+        return patch.fields.isEmpty ? nil : patch
+    }
+
+    private func list(_ change: Change, as kind: IssueKind, reason: String, snapshot: JSONObject?, madeAt: Date) throws
+    {
         try transaction.issues.save(
             StoredIssue(
-                id: transaction.writes.reserveID(), kind: .overridden, reason: "The server's change won the conflict.",
-                snapshot: conflict.mine, body: WriteBody(change, at: body.madeAt)))
+                id: transaction.writes.reserveID(), kind: kind, reason: reason, snapshot: snapshot,
+                body: WriteBody(change, at: madeAt)))
+    }
+
+    private func log(_ fields: [FieldConflict], of change: Change) throws {
+        guard !fields.isEmpty else { return }
+        try transaction.history.record(
+            OverwrittenValues(
+                collection: change.collection, recordID: change.id, fields: fields, date: transaction.options.clock.now)
+        )
     }
 }

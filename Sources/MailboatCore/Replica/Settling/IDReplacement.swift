@@ -16,11 +16,14 @@ struct IDReplacement {
         let references = References(transaction: transaction)
         let records = transaction.records(old.collection)
         try transaction.aliases.assign(new.id, to: old)
-        var bodies: [WriteBody] = []
+        var changed: [RecordAddress] = []
         for var write in try transaction.writes.touching(old) {
-            try transaction.outbox.rewrite(&write, as: references.resolving(write.body))
-            bodies.append(write.body)
+            write.body = try references.resolving(write.body, only: old)
+            try transaction.writes.saveBody(of: write)
+            changed += try write.body.changes.map(transaction.address(of:))
         }
+        try transaction.writeIndex.move(from: old, to: new.record)
+
         for var issue in try transaction.issues.issues(about: old) {
             issue.body = try references.resolving(issue.body)
             try transaction.issues.save(issue)
@@ -35,7 +38,11 @@ struct IDReplacement {
         try transaction.views(old.collection).rebuild(
             new.record.key, from: pulled ?? provisional, server: records.serverCopy(in: pulled) ?? copy,
             localFields: provisional.map { try StoredJSON.object($0.json) })
-        for body in bodies { try transaction.undelivered.refreshRecords(of: body) }
+        var refreshed: Set = [new.record]
+        for record in changed where refreshed.insert(record).inserted {
+            try transaction.views(record.collection).refresh(record.key)
+        }
+        try transaction.scopes.resolveNames()
         try replaceInLocalFields(old)
         transaction.changes.events.append(
             SyncEvent(.idAssigned, collection: old.collection.name, recordID: new.id, provisionalID: old.key.json))
@@ -63,24 +70,23 @@ struct IDReplacement {
         }
     }
 
-    /// References that are never sent are in no queued write.
+    /// Values that are never sent are in no queued write.
     private func replaceInLocalFields(_ old: RecordAddress) throws {
-        for collection in transaction.catalog.all {
+        let text = old.key.json.stringValue ?? old.key.json.description
+        for collection in transaction.catalog.all where collection.schema.isLocalOnly || !collection.localKeys.isEmpty {
             let records = transaction.records(collection)
-            for (index, field) in zip(0..., collection.schema.fields)
-            where field.references == old.collection.name
-                && (collection.schema.isLocalOnly || field.access == .localOnly)
-            {
-                // An array of ids is stored as its JSON, so it sorts between these two characters.
-                let condition = "f\(index) = ? OR (f\(index) >= '[' AND f\(index) < '\\')"
-                try records.forEachKey(
-                    where: condition, [field.column(for: old.key.json, coding: collection.schema.coding)]
-                ) { key in
-                    guard var row = try records.row(key) else { return }
-                    row.json = try References(transaction: transaction)
-                        .resolving(StoredJSON.object(row.json), at: [field.path: old.collection.name]).bytes
-                    try records.put(row, at: key)
-                }
+            try records.forEachKey(where: "instr(json, ?) OR instr(json, ?)", [.text(text), .text(text.uppercased())]) {
+                key in
+                guard var row = try records.row(key) else { return }
+                let fields = try StoredJSON.object(row.json)
+                let finder = IDFinder(
+                    transaction: transaction, paths: collection.references, owner: RecordAddress(collection, key),
+                    only: old)
+                let local = collection.schema.isLocalOnly ? fields : fields.keeping(collection.localKeys)
+                let resolved = try finder.resolving(local)
+                guard resolved != local else { return }
+                row.json = (collection.schema.isLocalOnly ? resolved : fields.merging(resolved)).bytes
+                try records.put(row, at: key)
             }
         }
     }

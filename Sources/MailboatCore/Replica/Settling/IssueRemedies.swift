@@ -6,10 +6,12 @@ struct IssueRemedies {
 
     /// Queues an issue's write again, and the writes that depended on it. `amendments` replace its values.
     func retry(_ id: Int64, amending amendments: JSONObject = [:]) throws {
+        if try settleStoreIssue(id, retrying: true) { return }
         if var write = try transaction.writes.write(id) {
             guard !write.isConflicted else { throw misuse("Write \(id) is in conflict; resolve or discard it.") }
             guard amendments.isEmpty else { throw misuse("Write \(id) is still queued, so it cannot be amended.") }
             write.failures = 0
+            try transaction.writes.hold(id, for: nil)
             try transaction.writes.saveState(of: write)
             return try transaction.writes.wakeSender()
         }
@@ -52,6 +54,9 @@ struct IssueRemedies {
     }
 
     private func retry(_ first: StoredIssue) throws {
+        if let obstacle = try obstacle(toRetrying: first) {
+            throw misuse("Write \(first.id) cannot be retried: \(obstacle)")
+        }
         if let cause = try first.cause.flatMap(transaction.issues.issue), try isAboutSameRecord(first, as: cause) {
             throw misuse("Write \(first.id) changes a record that write \(cause.id) makes. Retry that one.")
         }
@@ -72,12 +77,14 @@ struct IssueRemedies {
             if let move { issue.body.change?.id = move.to }
             if let id = try requeue(issue, isRestored: move != nil), let record { moves.append((record, id)) }
             try transaction.issues.remove(issue)
+            if issue.body.action != nil { try transaction.history.record(.init(wasRetried: true), of: issue.id) }
             try transaction.undelivered.refreshRecords(of: issue.body)
         }
     }
 
     /// Drops a queued write or an issue for good, with later changes to a record that only it would have made.
     func discard(_ id: Int64) throws {
+        if try settleStoreIssue(id, retrying: false) { return }
         if let write = try transaction.writes.write(id) {
             try transaction.undelivered.withdraw(write)
             return try transaction.writes.wakeSender()
@@ -111,6 +118,7 @@ struct IssueRemedies {
     }
 
     func issue(_ id: Int64) throws -> StoredIssue {
+        try DamagedWrites(transaction: transaction).setAside()
         guard let issue = try transaction.issues.issue(id) else {
             if try transaction.removalIssues().contains(where: { $0.id.rawValue == id }) {
                 throw misuse(
@@ -122,6 +130,45 @@ struct IssueRemedies {
         return issue
     }
 
+    /// Deals with an issue that stands for many writes or records. Returns false if the id is not that of one.
+    private func settleStoreIssue(_ id: Int64, retrying: Bool) throws -> Bool {
+        if id == WriteID.otherServer.rawValue, case let held = try transaction.writes.held(), !held.isEmpty {
+            // The newest go first, so that no write is rebased on the loss of one that is to go as well.
+            for id in held.map(\.id).sorted(by: >) {
+                try transaction.writes.hold(id, for: nil)
+                if !retrying, let write = try transaction.writes.write(id) {
+                    try transaction.undelivered.withdraw(write)
+                }
+            }
+        } else if let collection = try TypeWatch(transaction: transaction).collection(ofIssue: id) {
+            try retrying
+                ? transaction.subscriptions.startOver(only: collection)
+                : TypeWatch(transaction: transaction).forget(collection)
+        } else {
+            return false
+        }
+        try transaction.writes.wakeSender()
+        return true
+    }
+
+    /// Why sending an issue's write again could only do harm, or nothing.
+    private func obstacle(toRetrying issue: StoredIssue) throws -> String? {
+        if issue.kind == .taken { return "its id is another record's. Save its values under a new id, and discard it." }
+        if issue.body.action?.name == "" { return "too little is left of it." }
+        guard let change = issue.body.change else { return nil }
+        let record = try transaction.address(of: change)
+        let schema = record.collection.schema
+        if schema.isLocalOnly { return "'\(schema.name)' is no longer synced." }
+        if try schema.ids != .server && ProvisionalIDs.looksProvisional(record.key)
+            && transaction.aliases.isMarkedUnborn(record),
+            issue.reason == SchemaChange.provisionalIDReason
+        {
+            return "its id is provisional. Save its values under an id of the app's own, and discard it."
+        }
+        let isUnsendable = change.kind == .patch && change.fields.removing(schema.keys(withAccess: .serverOnly)).isEmpty
+        return isUnsendable && !change.fields.isEmpty ? "only the server can write its fields." : nil
+    }
+
     /// Returns the record's id if the write had to create it.
     private func requeue(_ issue: StoredIssue, isRestored: Bool) throws -> JSONValue? {
         guard let change = issue.body.change else {
@@ -130,6 +177,7 @@ struct IssueRemedies {
         }
         var writer = try RecordWriter(transaction, collection: change.collection)
         writer.references = change.references
+        writer.shape = change.shape
         let idKey = writer.collection.schema.idKey
         guard change.kind != .delete else {
             if try writer.view(change.id) == nil { _ = try writer.recall(change.seen.merging([idKey: change.id])) }
@@ -140,7 +188,9 @@ struct IssueRemedies {
         let isAnothersID = issue.kind == .gone && writer.collection.schema.ids == .server && !isRestored
         if try isAnothersID || writer.view(change.id) == nil {
             let record = (issue.snapshot ?? change.fields).merging([idKey: change.id])
-            guard change.kind == .patch else { return try writer.create(record, restoringFrom: change.seen) }
+            guard change.kind == .patch else {
+                return try writer.create(record, restoringFrom: change.seen, isRemake: change.isRemake)
+            }
             // The same reason is given to a write that only refers to such a record.
             let isUnborn = try transaction.provisionalIDs.isUnborn(transaction.address(of: change))
             guard issue.reason != ReceiptKeeper.missingIDReason || !isUnborn else {
@@ -154,6 +204,10 @@ struct IssueRemedies {
                 return try writer.create(record, restoringFrom: base)
             }
         }
+        if change.kind == .patch {
+            try SchemaChange.listUnsendable(
+                writer.collection.schema.keys(withAccess: .serverOnly), of: issue.body, in: transaction)
+        }
         let fixed = change.kind == .create ? writer.collection.schema.keys(withAccess: .createOnly) : []
         try writer.patch(change.id, seen: change.seen, fields: change.fields.removing(fixed + [idKey]))
         return nil
@@ -165,7 +219,7 @@ struct IssueRemedies {
         let record = try transaction.address(of: change)
         guard try transaction.records(record.collection).row(record.key) == nil else { return nil }
         let creates = try transaction.issues.issues(about: record).filter {
-            $0.kind != .overridden && $0.body.changes.contains { $0.kind == .create }
+            $0.kind != .overridden && $0.kind != .taken && $0.body.changes.contains { $0.kind == .create }
         }
         // A create that was retried and refused again has a later id than the edits that still wait for it.
         return (creates.last { $0.id < issue.id } ?? (issue.kind == .gone ? nil : creates.first))?.id

@@ -16,7 +16,9 @@ struct UndeliveredWrites {
         while let next = queue.popFirst() {
             guard let write = try transaction.writes.write(next.id) else { continue }
             let snapshot = try snapshot(for: write)
-            for dependant in try remove(write, mayHaveLanded: next.kind == .unknown) {
+            let dependants =
+                try next.kind == .taken ? removeTaken(write) : remove(write, mayHaveLanded: next.kind == .unknown)
+            for dependant in dependants {
                 let reason = "It depends on write \(write.id), which was not delivered."
                 queue.append((dependant.id, dependant.frozen == nil ? .rejected : .unknown, reason, write.id))
             }
@@ -62,20 +64,24 @@ struct UndeliveredWrites {
             transaction.changes.events.append(SyncEvent(.issueRaised, collection: write.body.name, write: write.id))
         }
         let records = transaction.records(record.collection)
-        try transaction.views(record.collection).rebuild(record.key, from: records.row(record.key), server: nil)
+        let row = try records.row(record.key)
+        if try row?.visibility != .deleted && records.serverCopy(in: row) != nil {
+            try transaction.replaced.noteDeparture(of: record, by: .removal)
+        }
+        try transaction.views(record.collection).rebuild(record.key, from: row, server: nil)
     }
 
     /// Later writes that saw the values `old` count as having seen `new`, so that a device never conflicts with itself.
     func rebase(followersOf id: Int64, on record: RecordAddress, from old: JSONObject, to new: JSONObject) throws {
-        let schema = record.collection.schema
+        let merger = Merger(record.collection.declaration)
         var keys = old.merging(new).keys.filter { !old[$0].isSame(as: new[$0]) }
         guard !keys.isEmpty else { return }
         for var follower in try transaction.writes.changing(record) where follower.id > id {
             guard var change = follower.body.change else { continue }
             guard change.kind != .create else { return }
             for key in keys where change.seen[key].isSame(as: old[key]) {
-                // A rule, or the merge of nested objects, applies only the difference from what was really seen.
-                let isWhole = schema.field(key)?.rule == nil && old[key]?.objectValue == nil
+                // A rule, or a merge part by part, applies only the difference from what was really seen.
+                let isWhole = !merger.suited(to: change).appliesOnlyDifference(to: key, from: old[key], to: new[key])
                 if change.kind == .delete || (change.fields[key] != nil && isWhole) { change.seen[key] = new[key] }
             }
             keys.removeAll { change.fields[$0] != nil }
@@ -138,6 +144,13 @@ struct UndeliveredWrites {
             }
         }
         return dependants
+    }
+
+    /// Takes out a create whose id is another record's, and returns the writes that would otherwise hit that record.
+    private func removeTaken(_ write: QueuedWrite) throws -> [QueuedWrite] {
+        try transaction.outbox.remove(write)
+        return try write.body.changes.flatMap { try transaction.writes.touching(transaction.address(of: $0)) }
+            .filter { $0.id > write.id }
     }
 
     private func isDeleted(_ record: RecordAddress, before id: Int64) throws -> Bool {

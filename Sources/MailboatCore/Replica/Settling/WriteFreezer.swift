@@ -19,6 +19,7 @@ struct WriteFreezer {
     func freeze(_ write: inout QueuedWrite) throws -> Bool {
         var server: ServerCopy?
         var unsent: [String] = []
+        var idKey: String?
         if let change = write.body.change {
             let record = try transaction.address(of: change)
             server = try transaction.records(record.collection).serverCopy(record.key)
@@ -31,12 +32,14 @@ struct WriteFreezer {
                 return false
             }
             let schema = record.collection.schema
+            idKey = schema.idKey
             unsent = record.collection.unsentKeys + (schema.ids == .server ? [schema.idKey] : [])
         }
         guard try checkReferences(of: write) else { return false }
+        let changes = try References(transaction: transaction).respelling(
+            write.body.payload.removing(unsent), passingOver: idKey)
         var frozen = FrozenRequest(
-            key: transaction.options.random.key(),
-            changes: try transaction.files.uploading(write.body.payload.removing(unsent)),
+            key: transaction.options.random.key(), changes: try transaction.files.uploading(changes),
             server: try server?.fields, version: server?.version, firstSent: Timestamp(transaction.options.clock))
         for collection in try transaction.collectionsGettingIDs(from: write) {
             let highest = [collection.name: try transaction.records(collection).highestRowID()]

@@ -34,7 +34,10 @@ struct ActionWriter {
         for change in body.changes where change.kind == .create {
             try transaction.aliases.markUnborn(transaction.address(of: change))
         }
-        try transaction.undelivered.refreshRecords(of: body)
+        for change in body.changes {
+            let record = try transaction.address(of: change)
+            try transaction.views(record.collection).showLatest(change, of: body, at: record.key)
+        }
         for change in body.changes {
             let record = try transaction.address(of: change)
             guard let scope = try change.scope.flatMap(transaction.scopes.scope),

@@ -13,18 +13,23 @@ struct FileStaging {
         let options = database.options
         let file = StagedFile(key: options.random.key(), contentType: contentType, stagedAt: Timestamp(options.clock))
         try await database.write { try $0.files.save(file) }
-        try await options.executor.run(writing: false) {
+        try await options.executor.runFileWork { [database] in
             let url = folder.file(file.key)
-            try StoreFolder.createFolder(folder.files)
             do {
+                try database.checkFiles()
+                try StoreFolder.createSubfolder(folder.files)
                 try StoreFolder.storing("stage the file") {
                     try write(url)
                     try FileManager.default.setAttributes(
                         StoreFolder.attributes(permissions: 0o600), ofItemAtPath: url.path)
                 }
                 for written in [url, folder.files, folder.url] { try POSIX.File(reading: written).flush() }
+                try POSIX.File(reading: url).flushDrive()
+                // The account may have been erased meanwhile, and another store made in its place.
+                try database.checkFiles()
             } catch {
                 try StoreFolder.remove(url)
+                try database.checkFiles()
                 throw error
             }
         }
@@ -40,8 +45,10 @@ struct FileStaging {
     private func removeBytes() async throws {
         guard try await database.read({ try !$0.files.unneeded().isEmpty }) else { return }
         try await database.write { [folder = database.folder] transaction in
+            let names = StoreFolder.exists(folder.files) ? try StoreFolder.names(in: folder.files) : []
             for var file in try transaction.files.unneeded() {
-                try StoreFolder.remove(folder.file(file.key))
+                // An upload that was killed may have left a copy, whose name starts with the file's.
+                for name in names where name.hasPrefix(file.key) { try StoreFolder.remove(folder.file(name)) }
                 file.isPresent = false
                 try transaction.files.save(file)
             }

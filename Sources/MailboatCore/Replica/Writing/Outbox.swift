@@ -40,10 +40,15 @@ struct Outbox {
         return nil
     }
 
-    /// Builds the index again, after the declared references changed.
+    /// Builds the index again, after the references that can be found have changed.
     func reindex() throws {
         try transaction.writeIndex.removeAll()
-        try transaction.writes.forEach(index)
+        try transaction.writes.forEach { write in
+            var write = write
+            try index(write)
+            // A reference that is only now found may hold an id that was replaced long ago.
+            try rewrite(&write, as: References(transaction: transaction).resolving(write.body))
+        }
     }
 
     /// Puts every write in doubt. After a restore from a backup, any of them may have gone out since.
@@ -81,12 +86,9 @@ struct Outbox {
     }
 
     private func namingDeliveredFiles(in body: WriteBody) throws -> WriteBody {
-        func naming(_ fields: JSONObject) throws -> JSONObject {
-            try transaction.files.replacingFiles(in: fields) { file, _ in file.isDelivered ? file.reference : nil }
-        }
-        return try body.mappingChanges { change in
-            change.seen = try naming(change.seen)
-            change.fields = try naming(change.fields)
+        try body.mappingChanges { change in
+            change.seen = try transaction.files.naming(change.seen)
+            change.fields = try transaction.files.naming(change.fields)
         }
     }
 
@@ -98,17 +100,26 @@ struct Outbox {
     }
 
     private func unindex(_ write: QueuedWrite) throws {
-        for (place, _) in try places(of: write.body) { try transaction.writeIndex.remove(write.id, at: place) }
+        try transaction.writeIndex.removeReferences(of: write.id)
+        for (place, _) in try places(of: write.body, withReferences: false) {
+            try transaction.writeIndex.remove(write.id, at: place)
+        }
     }
 
-    private func places(of body: WriteBody) throws -> [(place: WriteIndex.Place, role: WriteIndex.Role)] {
+    private func places(of body: WriteBody, withReferences: Bool = true) throws -> [(
+        place: WriteIndex.Place, role: WriteIndex.Role
+    )] {
         var places = try body.changes.map { change in
             (
                 WriteIndex.Place(try transaction.address(of: change)),
                 change.kind == .create ? WriteIndex.Role.creates : .edits
             )
         }
-        places += try References(transaction: transaction).targets(of: body).map { (WriteIndex.Place($0), .references) }
+        if withReferences {
+            places += try References(transaction: transaction).targets(of: body).map {
+                (WriteIndex.Place($0), .references)
+            }
+        }
         if let key = body.action?.options.replacing { places.append((WriteIndex.Place(replacingKey: key), .edits)) }
         return places
     }

@@ -11,6 +11,41 @@ struct RecordViews {
         try rebuild(key, from: row, server: records.serverCopy(in: row))
     }
 
+    /// Shows a change of the write that was queued last. Over a long queue it is laid on the view, without a replay.
+    func showLatest(_ change: Change, of body: WriteBody, at key: RecordKey) throws {
+        let address = RecordAddress(collection, key)
+        guard change.kind == .patch, try transaction.writeIndex.hasLongQueue(address),
+            try body.changes.count(where: { try transaction.address(of: $0) == address }) == 1,
+            var row = try records.row(key), row.state == .pendingUpload, let view = try row.view,
+            change.fields.keeping(collection.localKeys).isEmpty,
+            let edited = Merger(collection.declaration).applying(change, to: view)
+        else { return try refresh(key) }
+        row.json = edited.bytes
+        try put(row, at: key)
+    }
+
+    /// Takes the server's copy after the first write of a long queue, without a replay. Returns false, changing nothing, if
+    /// the queue is short or the server has surprised it.
+    ///
+    /// - Parameter expected: The copy as that write should have left it, on which the rest of the view was built.
+    func advance(_ key: RecordKey, from old: RecordRow?, expecting expected: JSONObject, to copy: ServerCopy) throws
+        -> Bool
+    {
+        guard var row = old, row.state == .pendingUpload, collection.writeOnlyKeys.isEmpty,
+            try transaction.writeIndex.hasLongQueue(RecordAddress(collection, key)), var view = try row.view
+        else { return false }
+        let actual = try copy.fields
+        for name in expected.merging(actual).removing(collection.localKeys).keys where expected[name] != actual[name] {
+            guard view[name] == expected[name] else { return false }
+            view[name] = actual[name]
+        }
+        row.json = view.bytes
+        row.server = copy.json
+        row.version = copy.version
+        try put(row, at: key)
+        return true
+    }
+
     /// Rewrites the row `old` over `server`, and returns its number if it still exists.
     @discardableResult
     func rebuild(_ key: RecordKey, from old: RecordRow?, server: ServerCopy?, localFields: JSONObject? = nil) throws
@@ -38,8 +73,15 @@ struct RecordViews {
             row.json = try StoredJSON.object(row.json).removing(collection.localKeys)
                 .merging(local.keeping(collection.localKeys)).bytes
         }
-        if row.visibility == .visible, collection.declaration.problem(decoding: row.json) != nil {
-            row.visibility = .unreadable
+        return try put(row, at: key)
+    }
+
+    /// Writes a row, marked by whether the app's type can decode it.
+    @discardableResult
+    private func put(_ row: RecordRow, at key: RecordKey) throws -> Int64 {
+        var row = row
+        if row.visibility != .deleted {
+            row.visibility = collection.declaration.problem(decoding: row.json) == nil ? .visible : .unreadable
         }
         return try records.put(row, at: key)
     }

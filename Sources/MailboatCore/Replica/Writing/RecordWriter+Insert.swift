@@ -1,21 +1,25 @@
 /// The commonest write, a new record with nothing in it to resolve, goes from bytes to the tables without a tree.
 extension RecordWriter {
-    /// Whether a new record is stored and sent exactly as it is given.
-    func takesRecordsAsTheyAre() throws -> Bool {
-        try references == nil && collection.references.isEmpty && collection.localKeys.isEmpty
-            && collection.schema.ids != .server && !transaction.files.areInUse()
+    /// Whether a new record without files and provisional ids is stored and sent exactly as it is given.
+    var takesRecordsAsTheyAre: Bool {
+        references == nil && collection.references.isEmpty && collection.localKeys.isEmpty
+            && collection.schema.ids != .server && collection.ownRules == nil
     }
 
-    /// Creates a record and returns what `check` made of it, or gives nil, changing nothing, if its id is in use.
+    /// Creates a record and returns what `check` made of it, or gives nil, changing nothing, if it needs the general way.
     func insert<Checked>(_ json: [UInt8], check: (DecodingTape, RecordKey) throws -> Checked) throws -> Checked? {
         let options = transaction.options
-        guard json.count <= options.maxRecordBytes, json.first == UInt8(ascii: "{") else { return nil }
+        guard json.count <= options.maxRecordBytes, json.first == UInt8(ascii: "{"), !OfflineFile.mayAppear(in: json),
+            try !IDFinder(transaction: transaction).findsAny(in: json)
+        else { return nil }
         var isValid = false
         do {
             return try collection.schema.coding.withTape(of: json, maxDepth: options.maxDepth) { tape in
                 isValid = true
                 let id = try tape.value(at: [collection.schema.idKey])
                 guard let key = RecordKey(id, kind: collection.schema.idKind) else { return nil }
+                // Such a key may have to be spelled as the server's records have it.
+                if collection.schema.coding.usesSnakeCase, tape.hasNumberedKey(inObject: 0) { return nil }
                 let checked = try check(tape, key)
                 return try insert(json, as: RecordAddress(collection, key), id: id ?? .null, tape: tape) ? checked : nil
             }
@@ -27,7 +31,9 @@ extension RecordWriter {
 
     private func insert(_ json: [UInt8], as record: RecordAddress, id: JSONValue, tape: DecodingTape) throws -> Bool {
         let isSynced = !collection.schema.isLocalOnly
-        guard try !isSynced || transaction.aliases.assignedID(of: record) == nil else { return false }
+        guard try !isSynced || (transaction.aliases.assignedID(of: record) == nil && !isKnown(record)) else {
+            return false
+        }
         let row = RecordRow(state: isSynced ? .pendingUpload : .synced, json: json)
         guard
             try transaction.records(collection).write(row, at: record.key, columns: collection.columns(in: tape)) != nil

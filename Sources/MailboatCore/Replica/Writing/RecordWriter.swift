@@ -4,6 +4,8 @@ package struct RecordWriter {
     let collection: StoredCollection
     /// References that this write holds beyond those that the collection declares.
     var references: [String: String]?
+    /// What the app's types say of the fields that this write sets.
+    var shape: Shape?
 
     private var schema: CollectionSchema { collection.schema }
     private var records: RecordTable { transaction.records(collection) }
@@ -11,6 +13,7 @@ package struct RecordWriter {
     init(_ transaction: StoreTransaction, collection name: String) throws {
         self.transaction = transaction
         collection = try transaction.collection(name)
+        transaction.changes.holdsUserWork = true
     }
 
     /// The record as the app sees it, under an old id or a new one.
@@ -18,39 +21,55 @@ package struct RecordWriter {
         try records.row(transaction.aliases.resolve(id, in: collection).key)?.view
     }
 
-    /// Creates a record, minting an id if it has none, or sets the named fields. Returns the record's id.
+    /// What ``put(_:)`` did.
+    package enum Outcome { case minted, created, patched }
+
+    package var idKey: String { schema.idKey }
+
+    /// Creates a record, minting an id if it has none, or sets the named fields.
     @discardableResult
-    package func put(_ fields: JSONObject) throws -> JSONValue {
+    package func put(_ fields: JSONObject) throws -> (id: JSONValue, outcome: Outcome) {
+        var fields = fields
+        // Tools that keep every number as a float write `1.0` for the id 1.
+        if case .number = fields[schema.idKey], let whole = fields[schema.idKey]?.integerValue {
+            fields[schema.idKey] = .integer(whole)
+        }
         guard let id = fields[schema.idKey].nonNull else {
             guard schema.ids != .natural else {
                 throw MailboatError(.invalidRecord, "A record in '\(schema.name)' needs its '\(schema.idKey)'.")
             }
             let id = try transaction.provisionalIDs.mintID(for: schema)
-            return try create(JSONObject([(schema.idKey, id)]).merging(fields.removing([schema.idKey])))
+            return (try create(JSONObject([(schema.idKey, id)]).merging(fields.removing([schema.idKey]))), .minted)
         }
-        if collection.declaration.check == nil, try takesRecordsAsTheyAre(),
+        if collection.declaration.check == nil, takesRecordsAsTheyAre,
             try insert(fields.bytes, check: { _, _ in }) != nil
         {
-            return id
+            return (id, .created)
         }
-        guard let view = try view(id) else { return try create(fields) }
+        guard let view = try view(id) else { return (try create(fields), .created) }
         try patch(id, seen: view.keeping(fields.keys), fields: fields.removing([schema.idKey]))
-        return id
+        return (id, .patched)
     }
 
     /// Creates a record that the view lacks, and returns its id. A record that is being restored has a `base`: its
     /// values without the user's edit, so that only the edit counts if the server turns out to have it. Where the server
     /// assigns ids, it gets a new one.
     @discardableResult
-    func create(_ fields: JSONObject, restoringFrom base: JSONObject? = nil) throws -> JSONValue {
-        var fields = try settled(fields)
-        try checkLimits(fields)
+    func create(_ fields: JSONObject, restoringFrom base: JSONObject? = nil, isRemake: Bool? = nil) throws -> JSONValue
+    {
         var record = try transaction.aliases.resolve(fields[schema.idKey], in: collection)
+        var fields = try settled(fields, of: record)
+        try checkLimits(fields)
+        try checkStaysLocal(fields)
         var old = try records.row(record.key)
         if schema.ids == .server {
             let isNew = try record.key == collection.key(fields[schema.idKey]) && canBeProvisional(record.key)
             if old != nil || (base != nil && !isNew) {
-                fields[schema.idKey] = try transaction.provisionalIDs.mintID(for: schema)
+                fields[schema.idKey] = try transaction.provisionalIDs.mintID(for: schema) { id in
+                    let readable = collection.declaration.problem(decoding: fields.bytes) == nil
+                    return !readable
+                        || collection.declaration.problem(decoding: fields.merging([idKey: id]).bytes) == nil
+                }
                 record = RecordAddress(collection, try collection.key(fields[schema.idKey]))
                 old = nil
             } else if !isNew {
@@ -64,7 +83,14 @@ package struct RecordWriter {
         // Fields that only the server sets stay in the write, so that the record decodes until the server answers.
         var change = Change.create(fields.removing(collection.localKeys), in: schema)
         change.references = references
-        change.seen = try base.map(settled)?.removing(collection.localKeys) ?? counters(in: fields, carriedFrom: old)
+        change.shape = shape
+        change.seen =
+            try base.map { try resolved($0, of: record) }?.removing(collection.localKeys)
+            ?? counters(in: fields, carriedFrom: old)
+        if try schema.ids == .client && (isRemake == true || old != nil || base?.isEmpty == false || isKnown(record)) {
+            change.isRemake = true
+        }
+        try transaction.replaced.forget(record)
         guard !schema.isLocalOnly else {
             try records.put(RecordRow(rowID: old?.rowID, json: fields.bytes), at: record.key)
             return change.id
@@ -80,11 +106,12 @@ package struct RecordWriter {
     package func patch(_ id: JSONValue, seen: JSONObject, fields: JSONObject) throws {
         let record = try transaction.aliases.resolve(id, in: collection)
         guard var row = try records.row(record.key), let view = try row.view else { throw notFound }
-        var change = try change(of: view, seen: seen, fields: fields)
+        var change = try change(of: view, at: record, seen: seen, fields: fields)
         guard !change.fields.isEmpty, let edited = Merger(collection.declaration).applying(change, to: view) else {
             return
         }
         try checkLimits(edited)
+        try checkStaysLocal(change.fields)
         guard !schema.isLocalOnly else {
             row.json = edited.bytes
             row.visibility = .visible
@@ -94,7 +121,10 @@ package struct RecordWriter {
         change.fields = change.fields.removing(collection.unsentKeys)
         change.seen = change.seen.keeping(change.fields.keys)
         if !change.fields.isEmpty, try !Compaction(transaction: transaction).absorb(change, at: record) {
-            try transaction.outbox.append(WriteBody(change, at: transaction.options.clock.now))
+            let body = try transaction.outbox.append(WriteBody(change, at: transaction.options.clock.now)).body
+            if collection.localKeys.isEmpty {
+                return try transaction.views(collection).showLatest(change, of: body, at: record.key)
+            }
         }
         try transaction.views(collection).rebuild(
             record.key, from: row, server: records.serverCopy(in: row), localFields: edited)
@@ -107,7 +137,8 @@ package struct RecordWriter {
         guard
             try schema.extent == .scopes
                 || transaction.scopes.scopes(of: collection).contains(where: { !$0.name.isEmpty }),
-            try records.row(record.key) == nil, try !transaction.provisionalIDs.isUnborn(record)
+            try records.row(record.key) == nil, try !transaction.provisionalIDs.isUnborn(record),
+            try transaction.replaced.departure(of: record) != .removal
         else { return false }
         var copy = fields.removing(collection.localKeys)
         if try collection.key(copy[schema.idKey]) != record.key { copy[schema.idKey] = record.key.json }
@@ -123,13 +154,25 @@ package struct RecordWriter {
             try create(record)
             return
         }
-        let change = try change(of: original, seen: original.keeping(fields.keys), fields: fields)
-        guard !change.fields.isEmpty else { return }
-        try checkLimits(record)
-        try transaction.issues.save(
-            StoredIssue(
-                id: transaction.writes.reserveID(), kind: .gone, reason: UndeliveredWrites.goneReason, snapshot: record,
-                body: WriteBody(change, at: transaction.options.clock.now)))
+        let address = try transaction.aliases.resolve(original[idKey], in: collection)
+        let change = try change(of: original, at: address, seen: original.keeping(fields.keys), fields: fields)
+        if !change.fields.isEmpty { try listAsGone(change, leaving: record) }
+    }
+
+    /// Keeps a whole record that is saved although a pull has removed it. Returns false if none has, or if the id is
+    /// natural, which makes it a new record.
+    func keepIfRemoved(_ fields: JSONObject) throws -> Bool {
+        let record = try transaction.aliases.resolve(fields[idKey], in: collection)
+        guard schema.ids != .natural, try transaction.replaced.departure(of: record) == .removal else { return false }
+        let fields = try settled(fields, of: record)
+        try listAsGone(Change.create(fields.removing(collection.localKeys), in: schema), leaving: fields)
+        return true
+    }
+
+    /// Whether this device has had a record of this id, or has tried to make one, although it has no row for it now.
+    func isKnown(_ record: RecordAddress) throws -> Bool {
+        try transaction.replaced.departure(of: record) != nil
+            || (transaction.mayHaveRows(in: .issues) && Compaction(transaction: transaction).mayExistUnseen(record))
     }
 
     /// Deletes a record, and returns whether the view had it.
@@ -141,17 +184,69 @@ package struct RecordWriter {
             try records.remove(row)
         } else {
             if try !Compaction(transaction: transaction).cancelCreate(of: record, row: row) {
-                let change = Change(
+                var change = Change(
                     kind: .delete, collection: schema.name, id: view[schema.idKey] ?? id,
                     seen: view.removing(collection.localKeys))
+                change.shownKeys = try shownKeys(of: record, in: row, view: view)
                 try transaction.outbox.append(WriteBody(change, at: transaction.options.clock.now))
             }
             try transaction.views(collection).refresh(record.key)
+            try transaction.replaced.forget(record)
         }
         return true
     }
 
+    /// Servers write `line1` as `line1` or as `line_1`. A key that the record itself does not have yet is spelled as the
+    /// latest records from the server have it.
+    func spelledAsServerDoes(_ fields: JSONObject, keeping raw: JSONObject = [:]) throws -> JSONObject {
+        let isUnsure = { (key: String) in raw[key] == nil && schema.field(key) == nil && SnakeCase.hasNumber(key.utf8) }
+        guard schema.coding.usesSnakeCase, fields.keys.contains(where: isUnsure) else { return fields }
+        let known = try records.latestSynced(limit: 20).reduce(JSONObject()) { try $0.merging(StoredJSON.object($1)) }
+        return JSONObject(
+            fields.map { (isUnsure($0.key) ? schema.coding.spelling(of: $0.key, in: known) : $0.key, $0.value) })
+    }
+
     var notFound: MailboatError { MailboatError(.notFound, "'\(schema.name)' has no record of that id.") }
+
+    /// An editor that saves itself goes on after its record was deleted, so each further edit joins the first one's issue.
+    private func listAsGone(_ change: Change, leaving record: JSONObject) throws {
+        try checkLimits(record)
+        var issue = StoredIssue(
+            id: 0, kind: .gone, reason: UndeliveredWrites.goneReason, snapshot: record,
+            body: WriteBody(change, at: transaction.options.clock.now))
+        if let last = try transaction.issues.issues(about: transaction.address(of: change)).last, last.kind == .gone,
+            let earlier = last.body.change, earlier.kind == change.kind,
+            change.kind == .create
+                || change.fields.keys.allSatisfy({ last.snapshot?[$0].isSame(as: change.seen[$0]) == true })
+        {
+            issue.id = last.id
+            issue.cause = last.cause
+            if change.kind == .patch {
+                issue.body.change = Compaction(transaction: transaction).folding(change, into: earlier)
+                issue.snapshot = last.snapshot?.merging(change.fields)
+            }
+        } else {
+            issue.id = try transaction.writes.reserveID()
+        }
+        try transaction.issues.save(issue)
+    }
+
+    /// The keys that the user can have seen of a record that came as a list's row. Nil if its copy is whole.
+    private func shownKeys(of record: RecordAddress, in row: RecordRow, view: JSONObject) throws -> [String]? {
+        let carried = try transaction.scopes.scopes(of: collection).flatMap(\.progress.list.carriedKeys)
+        guard !carried.isEmpty, try !transaction.wholeCopies.isWhole(record, at: row.version) else { return nil }
+        return Set(carried + view.keys).sorted()
+    }
+
+    /// An app extension leaves the file's rules alone. If its own are newer, it must not send what those keep local.
+    private func checkStaysLocal(_ fields: JSONObject) throws {
+        guard let own = collection.ownRules, !schema.isLocalOnly else { return }
+        let local = own.isLocalOnly ? fields.keys : own.keys(withAccess: .localOnly)
+        guard let key = local.first(where: { fields[$0].nonNull != nil && !collection.localKeys.contains($0) }) else {
+            return
+        }
+        throw schema.mistake("does not keep '\(key)' local yet. Open the app once, since only it changes the rules")
+    }
 
     /// What a record that is made again has kept of its counters. If the delete falls through, that must not count twice.
     private func counters(in fields: JSONObject, carriedFrom deleted: RecordRow?) throws -> JSONObject {
@@ -168,22 +263,33 @@ package struct RecordWriter {
         ProvisionalIDs.looksProvisional(key) || key.json.stringValue?.isUUID == true
     }
 
-    private func change(of view: JSONObject, seen: JSONObject, fields: JSONObject) throws -> Change {
-        let seen = try settled(seen)
-        let fields = try settled(fields).filtered { !seen[$0].isSame(as: $1) }
+    private func change(of view: JSONObject, at record: RecordAddress, seen: JSONObject, fields: JSONObject) throws
+        -> Change
+    {
+        let seen = try resolved(seen, of: record)
+        let fields = try settled(fields, of: record).filtered { !seen[$0].isSame(as: $1) }
         if !schema.isLocalOnly, let key = schema.keys(withAccess: .createOnly).first(where: { fields[$0] != nil }) {
             throw MailboatError(.invalidRecord, "'\(key)' in '\(schema.name)' can only be set when a record is made.")
         }
         return Change(
             kind: .patch, collection: schema.name, id: view[schema.idKey] ?? .null, seen: seen, fields: fields,
-            references: references)
+            references: references, shape: shape)
     }
 
     /// The app may still hold a provisional id or a staged file that the server has since given a name.
-    private func settled(_ fields: JSONObject) throws -> JSONObject {
-        let paths = collection.references(adding: references)
-        let resolved = try References(transaction: transaction).resolving(fields, at: paths)
-        return try transaction.files.settling(resolved, isSent: !schema.isLocalOnly)
+    private func settled(_ fields: JSONObject, of record: RecordAddress) throws -> JSONObject {
+        try transaction.files.settling(finder(for: record).resolving(fields), isSent: !schema.isLocalOnly)
+    }
+
+    /// The same for values that the user saw, in which a file may well be gone.
+    private func resolved(_ seen: JSONObject, of record: RecordAddress) throws -> JSONObject {
+        try transaction.files.replacingFiles(in: finder(for: record).resolving(seen)) { file, _ in
+            file.isDelivered && (!schema.isLocalOnly || !file.isPresent) ? file.reference : nil
+        }
+    }
+
+    private func finder(for record: RecordAddress) -> IDFinder {
+        IDFinder(transaction: transaction, paths: collection.references(adding: references), owner: record)
     }
 
     private func checkLimits(_ fields: JSONObject) throws {

@@ -1,62 +1,58 @@
-/// Finds and rewrites the ids that writes and records hold of other records.
+/// Finds and rewrites the ids that writes hold of other records.
 struct References {
     let transaction: StoreTransaction
 
     /// The records that a write refers to.
     func targets(of body: WriteBody) throws -> [RecordAddress] {
-        var targets: [RecordAddress] = []
-        if let action = body.action { targets += try self.targets(in: action.arguments, at: action.options.references) }
-        for change in body.changes { targets += try self.targets(in: change.fields, at: paths(of: change)) }
+        var targets = try body.action.map { try finder(for: $0).records(in: $0.arguments) } ?? []
+        for change in body.changes { targets += try finder(for: change).records(in: change.fields) }
         return targets
     }
 
-    func targets(in fields: JSONObject, at paths: [String: String]) throws -> [RecordAddress] {
-        var targets: [RecordAddress] = []
-        _ = try mapping(fields, at: paths) { target in
-            targets.append(target)
-            return nil
-        }
-        return targets
-    }
-
-    func paths(of change: Change) throws -> [String: String] {
-        try transaction.collection(change.collection).references(adding: change.references)
-    }
-
-    /// The write with every provisional id that the server has replaced brought up to date.
-    func resolving(_ body: WriteBody) throws -> WriteBody {
+    /// The write with the provisional ids that the server has replaced brought up to date: all, or `only` one record's.
+    func resolving(_ body: WriteBody, only: RecordAddress? = nil) throws -> WriteBody {
         var body = try body.mappingChanges { change in
-            let paths = try paths(of: change)
+            let finder = try finder(for: change, only: only)
             let record = try transaction.address(of: change)
-            change.seen = try resolving(change.seen, at: paths)
-            change.fields = try resolving(change.fields, at: paths)
-            guard let id = try transaction.aliases.assignedID(of: record) else { return }
+            change.seen = try finder.resolving(change.seen)
+            change.fields = try finder.resolving(change.fields)
+            guard only == nil || only == record, let id = try transaction.aliases.assignedID(of: record) else { return }
             change.id = id
             if change.kind == .create { change.fields[record.collection.schema.idKey] = id }
         }
         if let action = body.action {
-            body.action?.arguments = try resolving(action.arguments, at: action.options.references)
+            body.action?.arguments = try finder(for: action, only: only).resolving(action.arguments)
         }
         return body
     }
 
-    func resolving(_ fields: JSONObject, at paths: [String: String]) throws -> JSONObject {
-        try mapping(fields, at: paths, transaction.aliases.assignedID(of:))
+    /// The fields with each UUID spelled as the record that has it is. A model writes lower case, and a server that keeps
+    /// its ids as text would not find a record that it spells in capitals.
+    func respelling(_ fields: JSONObject, passingOver idKey: String?) throws -> JSONObject {
+        try fields.replacingStrings { text, path in
+            guard path != idKey, text.isUUID else { return nil }
+            for collection in transaction.catalog.all
+            where collection.schema.idKind != .integer && !collection.schema.isLocalOnly {
+                guard let copy = try transaction.records(collection).serverCopy(collection.key(.string(text))) else {
+                    continue
+                }
+                return try JSONScanner.values(
+                    at: [[collection.schema.idKey]], in: copy.json, maxDepth: StoredJSON.maxDepth)[0]
+            }
+            return nil
+        }
     }
 
     /// Moves a reference out of a write that was queued before its target's create, into a patch that comes after.
     func deferReferences(to target: RecordAddress) throws {
         for var write in try transaction.writes.referencing(target) where write.frozen == nil {
             guard var change = write.body.change else { continue }
-            let paths = try paths(of: change)
+            let finder = try finder(for: change, only: target)
             var patch = change
             patch.kind = .patch
-            for (key, value) in change.fields where try !targets(in: [key: value], at: paths).contains(target) {
-                patch.fields[key] = nil
-            }
-            for (key, value) in patch.fields {
-                change.fields[key] = try removing(target, from: [key: value], at: paths)[key].nonNull
-            }
+            patch.fields = try JSONObject(
+                change.fields.filter { try !finder.records(in: [$0.key: $0.value]).isEmpty }.map { ($0.key, $0.value) })
+            for (key, value) in patch.fields { change.fields[key] = try removing(target, from: value, at: key, finder) }
             patch.seen = change.seen.merging(change.fields).keeping(patch.fields.keys)
             change.seen = change.seen.keeping(change.fields.keys)
             try transaction.outbox.rewrite(&write, as: WriteBody(change, at: write.body.madeAt))
@@ -73,33 +69,29 @@ struct References {
         }
     }
 
-    private func removing(_ target: RecordAddress, from fields: JSONObject, at paths: [String: String]) throws
-        -> JSONObject
-    {
-        var fields = try mapping(fields, at: paths) { $0 == target ? .null : nil }
-        for path in paths.keys.map(\.pathComponents) {
-            if let ids = fields.value(at: path)?.arrayValue { fields.set(.array(ids.filter { !$0.isNull }), at: path) }
-        }
-        return fields
+    private func finder(for change: Change, only: RecordAddress? = nil) throws -> IDFinder {
+        let record = try transaction.address(of: change)
+        return IDFinder(
+            transaction: transaction, paths: record.collection.references(adding: change.references), owner: record,
+            only: only)
     }
 
-    /// Replaces each id at `paths`, alone or in an array, for which `transform` gives another.
-    private func mapping(
-        _ fields: JSONObject, at paths: [String: String], _ transform: (RecordAddress) throws -> JSONValue?
-    ) throws -> JSONObject {
-        var fields = fields
-        for (path, name) in paths.sorted(by: { $0.key < $1.key }) {
-            guard let value = fields.value(at: path.pathComponents),
-                let collection = try transaction.findCollection(name)
-            else { continue }
-            func mapped(_ id: JSONValue) throws -> JSONValue {
-                try RecordKey(id, kind: collection.schema.idKind).flatMap {
-                    try transform(RecordAddress(collection, $0))
-                } ?? id
-            }
+    private func finder(for action: ActionCall, only: RecordAddress? = nil) -> IDFinder {
+        IDFinder(transaction: transaction, paths: action.options.references, only: only)
+    }
+
+    /// A top-level value without the declared references to a record, or nil if it holds the id anywhere else.
+    private func removing(_ target: RecordAddress, from value: JSONValue, at key: String, _ finder: IDFinder) throws
+        -> JSONValue?
+    {
+        var fields: JSONObject = [key: value]
+        let isKept = { (id: JSONValue) in RecordKey(id, kind: target.collection.schema.idKind) != target.key }
+        for (path, name) in finder.paths where name == target.collection.name {
+            guard let held = fields.value(at: path.pathComponents) else { continue }
             fields.set(
-                try value.arrayValue.map { .array(try $0.map(mapped)) } ?? mapped(value), at: path.pathComponents)
+                held.arrayValue.map { .array($0.filter(isKept)) } ?? (isKept(held) ? held : .null),
+                at: path.pathComponents)
         }
-        return fields
+        return try finder.records(in: fields).isEmpty ? fields[key].nonNull : nil
     }
 }

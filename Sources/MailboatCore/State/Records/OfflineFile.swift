@@ -2,10 +2,10 @@
 ///
 /// The store keeps the bytes for as long as a write, an issue or a draft needs them, and uploads them before the write
 /// that holds them. The server gets, and later gives back, whatever its upload answered: an id, a path or a URL.
-public struct OfflineFile: Codable, Hashable, Sendable {
-    private static let prefix = "mailboat-file:"
+public struct OfflineFile: Codable, Hashable, Sendable, FileValue {
+    private static let prefix: StaticString = "mailboat-file:"
 
-    private let value: JSONValue
+    let value: JSONValue
 
     /// Refers to a file that the server already has.
     public init(uploaded reference: JSONValue) { value = reference }
@@ -18,14 +18,19 @@ public struct OfflineFile: Codable, Hashable, Sendable {
 
     /// The media type of a file that is only on this device.
     public var contentType: String? {
-        key.flatMap { key in value.stringValue.map { String($0.dropFirst(Self.prefix.count + key.count + 1)) } }
+        key.flatMap { key in
+            value.stringValue.map { String($0.dropFirst(Self.prefix.utf8CodeUnitCount + key.count + 1)) }
+        }
     }
 
     var key: String? { value.stringValue.flatMap(Self.key(in:)) }
 
+    /// False only if some JSON surely holds no staged file.
+    static func mayAppear(in json: [UInt8]) -> Bool { POSIX.bytes(json, contain: prefix) }
+
     static func key(in text: String) -> String? {
-        guard text.utf8.starts(with: prefix.utf8) else { return nil }
-        let key = String(text.dropFirst(prefix.count).prefix(36))
+        guard prefix.withUTF8Buffer({ text.utf8.starts(with: $0) }) else { return nil }
+        let key = String(text.dropFirst(prefix.utf8CodeUnitCount).prefix(36))
         return key.isUUID ? key : nil
     }
 

@@ -3,7 +3,10 @@ struct StagedFile: Codable, Sendable {
     var key: String
     var contentType: String
     var stagedAt: Timestamp
-    var wasOwned = false
+    /// When a write, an issue or a record last let go of it.
+    var releasedAt: Timestamp?
+    /// A synced draft has held it. That keeps no upload alive, so another write that takes the file may send it again.
+    var isDrafted: Bool?
     var isPresent = true
     /// What the server calls it, and for how many seconds from when.
     var reference: JSONValue?

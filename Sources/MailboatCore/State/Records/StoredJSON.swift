@@ -24,7 +24,10 @@ enum StoredJSON {
     }
 
     static func damage(_ cause: String) -> MailboatError {
-        MailboatError(.damagedStore, "The store is damaged, and was left as it is: \(cause)")
+        MailboatError(
+            .damagedStore,
+            "The store is damaged, and was left as it is: \(cause) 'repair' rebuilds it, and 'export' saves its unsent work."
+        )
     }
 
     private static func reading<Value>(_ body: () throws -> Value) throws -> Value {

@@ -23,11 +23,21 @@ public struct SyncIssue: Identifiable, Hashable, Sendable {
         public static let notTaken = Kind(description: "notTaken")
         /// The server took a write except for these fields. They are kept, but need no attention.
         public static let partlyTaken = Kind(description: "partlyTaken")
+        /// This device's edit replaced these values, which it had not seen. They need no attention, and retrying restores
+        /// them.
+        public static let replaced = Kind(description: "replaced")
+        /// The write's bytes on disk are damaged. What could be saved of it is in ``SyncIssue/fields``.
+        public static let damaged = Kind(description: "damaged")
+        /// Writes wait because they were queued for another server. Retrying sends them to this one, and discarding drops
+        /// them.
+        public static let otherServer = Kind(description: "otherServer")
+        /// The app's type cannot decode records that an earlier one could. It ends when they decode again.
+        public static let outgrownType = Kind(description: "outgrownType")
         /// The server lacks most of a scope, or was replaced. See ``OfflineStore/acceptRemovals()``.
         public static let removals = Kind(description: "removals")
     }
 
-    /// The write's id. For ``Kind/removals``, which is about no write, zero or less.
+    /// The write's id. It is zero or less for an issue that is not about one write.
     public let id: WriteID
     /// Why there is an issue.
     public let kind: Kind
@@ -59,7 +69,7 @@ public struct SyncIssue: Identifiable, Hashable, Sendable {
     }
 
     init(_ issue: StoredIssue) {
-        let kind = issue.kind == .clashed ? .rejected : Kind(description: issue.kind.rawValue)
+        let kind = [.clashed, .taken].contains(issue.kind) ? .rejected : Kind(description: issue.kind.rawValue)
         self.init(id: issue.id, kind: kind, reason: issue.reason, body: issue.body)
         cause = issue.cause.map(WriteID.init)
         snapshot = issue.snapshot ?? issue.body.change.map { $0.kind == .delete ? $0.seen : $0.fields }

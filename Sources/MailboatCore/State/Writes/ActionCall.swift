@@ -19,8 +19,8 @@ public struct ActionOptions: Codable, Hashable, Sendable {
     public var replacing: String?
     /// Whether doing it twice does no harm. If not, a lost answer makes it an issue, unless the server deduplicates.
     public var safeToRepeat: Bool
-    /// The properties that hold ids, each with the ids' collection. The action waits for those records' creates, and
-    /// provisional ids in it are replaced.
+    /// The properties that hold ids, each with the ids' collection. The action waits for those records' creates.
+    /// A provisional id needs no mention, since it is found anywhere.
     public var references: [String: String]
 
     /// Creates options.

@@ -20,7 +20,7 @@ struct ChangedLeaf {
 
     func isNew(in record: JSONObject) -> Bool {
         let value = record.value(at: path)
-        return isSame(new, value) || Self.tidied(new).isEquivalent(to: Self.tidied(value))
+        return isSame(new, value) || new.isTidiedForm(of: value)
     }
 
     func isOld(in record: JSONObject) -> Bool { isSame(old, record.value(at: path)) && !isNew(in: record) }
@@ -39,13 +39,6 @@ struct ChangedLeaf {
         }
     }
 
-    /// The value without what servers change in any text: its line endings, and the white space at its ends.
-    private static func tidied(_ value: JSONValue?) -> JSONValue? {
-        value?.replacingStrings { text, _ in
-            let lines = text.split(omittingEmptySubsequences: false, whereSeparator: \.isNewline)
-            return .string(lines.joined(separator: "\n").trimmingCharacters(in: .whitespacesAndNewlines))
-        }
-    }
 }
 
 /// What a fresh read shows of a write that may or may not have been applied.

@@ -15,6 +15,9 @@ struct QueuedWrite: Sendable {
     /// Set once an attempt has been answered with 404.
     var miss: RouteMiss?
 
+    /// It was queued for another server, and waits for the app's word.
+    var isHeld = false
+
     var isFailing: Bool { failures >= Self.failingThreshold }
 
     /// Whether all that it holds is on the server too, in a rival.

@@ -1,3 +1,5 @@
+import Foundation
+
 /// A write that left the outbox undelivered. It keeps the write's id.
 struct StoredIssue: Sendable {
 
@@ -10,6 +12,14 @@ struct StoredIssue: Sendable {
     var snapshot: JSONObject?
     var body: WriteBody
 
+    /// An issue of which nothing is known but its bytes.
+    static func unreadable(id: Int64, text: String) -> StoredIssue {
+        let call = ActionCall(name: "", arguments: ["text": .string(text)], options: ActionOptions())
+        return StoredIssue(
+            id: id, kind: .damaged, reason: "The write is damaged on disk. What is left of it is in its field 'text'.",
+            body: WriteBody(call, at: Date(timeIntervalSince1970: 0)))
+    }
+
     var error: MailboatError { MailboatError(kind == .clashed ? .conflict : .notDelivered, reason) }
 }
 
@@ -20,4 +30,10 @@ package enum IssueKind: String, Sendable {
     case clashed
     /// The server reported a success, and the record shows none of the write, or only a part.
     case notTaken, partlyTaken
+    /// It is no write of the user's, but the one that would bring back what theirs replaced.
+    case replaced
+    /// Rejected because another record has its id.
+    case taken
+    /// Its bytes in the file do not read back.
+    case damaged
 }

@@ -19,4 +19,10 @@ extension WriteID {
 
     /// The id of the issue about a scope's held removals. It is negative, so that no write has it.
     static func heldRemovals(inScope scope: Int64) -> WriteID { WriteID(rawValue: -scope) }
+
+    /// The id of the issue about the writes that were queued for another server.
+    static let otherServer = WriteID(rawValue: -1_000_000_000)
+
+    /// The id of the issue about a collection whose records the app's type cannot decode.
+    static func outgrownType(ofCollection id: Int64) -> WriteID { WriteID(rawValue: otherServer.rawValue - id) }
 }

@@ -71,7 +71,7 @@ struct ServerPause: Codable, Sendable {
     }
 
     func remaining(_ clock: any SyncClock) -> Duration? {
-        let left = seconds - start.leastElapsed(clock)
+        let left = seconds - start.likelyElapsed(clock)
         return left > 0.001 ? .seconds(left) : nil
     }
 

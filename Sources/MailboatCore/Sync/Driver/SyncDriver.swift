@@ -104,6 +104,8 @@ struct SyncDriver: Sendable {
         let sources = RecordSources(transaction: transaction, backend: state.backend)
         try writes.endProbe(sources, &state)
         if let halt = state.health.halt { try pulls.suspend(for: halt, transaction) }
+        try transaction.replaced.removeExpired()
+        try TypeWatch(transaction: transaction).forgetMended()
         try transaction.receipts.deleteExpired(at: Timestamp(transaction.options.clock))
         for receipt in try transaction.receipts.waiting()
         where stage != .idle && receipt.standing == .contradicted && !reads.resting.contains(receipt.write) {
@@ -213,7 +215,11 @@ struct SyncDriver: Sendable {
     private mutating func takeOnNewWork(_ sources: RecordSources) throws {
         let transaction = sources.transaction
         let acceptsRemovals = newRequests.contains(where: \.acceptsRemovals)
-        if !hasMetServer { try loadPauses(transaction) }
+        if !hasMetServer {
+            try loadPauses(transaction)
+            // Not during the pass, so that whoever waits for an action can still read what it returned.
+            try transaction.history.trimResults()
+        }
         guard state.health.halt == nil else { return }
         if !hasMetServer || acceptsRemovals {
             try transaction.serverWatch.meetServer(at: state.backend.endpoint, acceptsRemovals: acceptsRemovals)
@@ -264,7 +270,7 @@ struct SyncDriver: Sendable {
     private mutating func load(
         _ name: ScopeName, goal: ScopePull.Goal, for errand: Errand, _ transaction: StoreTransaction
     ) throws {
-        guard let scope = try transaction.scopes.scope(name) else { return state.end([errand]) }
+        guard let scope = try transaction.scopes.scope(name), !scope.awaitsID else { return state.end([errand]) }
         pulls.add(scope, goal: goal, condition: .always, for: errand)
     }
 

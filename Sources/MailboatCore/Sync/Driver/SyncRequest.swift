@@ -26,14 +26,19 @@ package struct SyncRequest: Sendable {
     }
 
     /// Makes the call under the store's time limit. It touches neither the driver nor the file, so calls can overlap.
-    func send(to backend: any SyncBackend, options: StoreOptions) async -> SyncReply {
+    func send(to backend: any SyncBackend, for database: Database) async -> SyncReply {
+        let options = database.options
         do {
             guard !Task.isCancelled else { throw BackendError.unreachable("The store was closed.") }
             var timeout = options.requestTimeout
             if case .upload = call { timeout = nil }
-            let content = try await options.clock.answer(within: timeout) {
-                try await self.content(from: backend, options: options)
+            let makeCall: @Sendable () async throws -> SyncReply.Content = {
+                try await AccountGuard(database).calling { try await self.content(from: backend, options: options) }
             }
+            // A simulation decides when each call runs, so it starts no task for one.
+            let content =
+                try await options.startsScheduler ? options.clock.answer(within: timeout, makeCall) : makeCall()
+
             return SyncReply(request: id, result: .success(content))
         } catch {
             return SyncReply(request: id, result: .failure(BackendError(wrapping: error)))

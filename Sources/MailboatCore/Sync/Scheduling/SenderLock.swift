@@ -3,16 +3,15 @@ package struct SenderLock {
     /// The folders that this process is sending from, since not every system allows a lock on a file.
     private static let held = Locked(Set<String>())
 
-    private let file: POSIX.File?
+    private let file: POSIX.File
     private let path: String
 
     init?(_ folder: StoreFolder) throws {
-        let file = folder.isInMemory ? nil : try POSIX.File(creating: folder.senderLock)
+        let file = try POSIX.File(creating: folder.senderLock)
         let path = folder.url.resolvingSymlinksInPath().path
-        // Elsewhere an app that is suspended while it holds a lock is killed, so only the app itself syncs.
-        #if os(Linux) || os(macOS)
-            guard try file?.lock(waiting: false) != false else { return nil }
-        #endif
+        // Where a lock cannot be held for long, only the app itself syncs.
+        guard try !POSIX.allowsLongLocks || file.lock(waiting: false) else { return nil }
+
         guard Self.held.withValue({ $0.insert(path).inserted }) else { return nil }
         self.file = file
         self.path = path
@@ -20,6 +19,6 @@ package struct SenderLock {
 
     package func release() {
         _ = Self.held.withValue { $0.remove(path) }
-        file?.unlock()
+        file.unlock()
     }
 }

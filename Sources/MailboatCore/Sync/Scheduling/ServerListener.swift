@@ -3,6 +3,7 @@ struct ServerListener: Sendable {
     private static let leastGap = Duration.milliseconds(250)
 
     let backend: any SyncBackend
+    let account: AccountGuard
     let options: StoreOptions
     let announce: @Sendable (PullTargets) -> Void
 
@@ -13,7 +14,8 @@ struct ServerListener: Sendable {
             // A server that answers at once must not be asked in a tight loop.
             var nextCall = options.clock.uptime + Self.leastGap
             do {
-                announce(try await backend.nextAnnouncement())
+                announce(
+                    try await options.clock.answer(within: nil) { try await account.running(backend.nextAnnouncement) })
                 backoff = Backoff()
             } catch {
                 backoff.fail(asked: (error as? BackendError)?.retryAfter, under: options)

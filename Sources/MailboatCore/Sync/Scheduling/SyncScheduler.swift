@@ -20,7 +20,7 @@ final class SyncScheduler: Sendable {
         var errands: [Errand] = []
         var running: Running?
         var outboxMark: Int64 = 0
-        var hasReleasedFiles = false
+
         var activity = SyncActivity()
         var isStopped = false
         var isOutOfTime = false
@@ -97,8 +97,8 @@ final class SyncScheduler: Sendable {
                 // Waking a task costs as much as a commit, and most writes of a burst bring no pass forward.
                 let bringsPassForward = hasWork && state.timetable.noteWrite()
                 state.outboxMark = changes.outboxMark ?? state.outboxMark
-                state.hasReleasedFiles = state.hasReleasedFiles || changes.releasedFiles
-                return (bringsPassForward && isAutomatic) || (hasWork && state.running != nil) || changes.releasedFiles
+
+                return (bringsPassForward && isAutomatic) || (hasWork && state.running != nil)
             }
             if wakes { waker.wake() }
         }
@@ -123,7 +123,8 @@ final class SyncScheduler: Sendable {
     func run() async {
         await withDiscardingTaskGroup { group in
             if options.syncsAutomatically, backend.announcesChanges {
-                let listener = ServerListener(backend: backend, options: options) { [state, waker] targets in
+                let listener = ServerListener(backend: backend, account: AccountGuard(database), options: options) {
+                    [state, waker] targets in
                     state.withValue { $0.timetable.noteAnnouncement(of: targets) }
                     waker.wake()
                 }
@@ -141,12 +142,11 @@ final class SyncScheduler: Sendable {
                 defer { state.isOutOfTime = false }
                 return state.isOutOfTime
             }
-            let (due, hasReleasedFiles) = state.withValue { state in
-                defer { state.hasReleasedFiles = false }
+            let due = state.withValue { state in
                 let automatic = options.syncsAutomatically ? state.timetable.nextPass : nil
-                return (state.isAsked ? .zero : automatic, state.hasReleasedFiles)
+                return state.isAsked ? .zero : automatic
             }
-            if hasReleasedFiles { await FileStaging(database: database).removeUnneeded() }
+
             guard let due, due <= options.clock.uptime else {
                 backgroundTime = nil
                 await waker.wait(until: due, on: options.clock)
@@ -178,7 +178,11 @@ final class SyncScheduler: Sendable {
 
     /// Returns false if another process is the sender just now.
     private func runPassAsSender(holding backgroundTime: inout (any AnyObject & Sendable)?) async -> Bool {
-        let lock = Result { try SenderLock(database.folder) }
+        let lock = Result {
+            // The lock's file must not be made in a folder that is now another store's.
+            try database.checkFiles()
+            return try SenderLock(database.folder)
+        }
         if case .success(nil) = lock { return false }
         let hasOwnTime = state.withValue { state in
             state.running = Running()

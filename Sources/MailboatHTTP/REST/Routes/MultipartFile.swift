@@ -5,12 +5,15 @@ import MailboatCore
 struct MultipartFile {
     private static let chunkBytes = 1 << 18
 
-    let url = FileManager.default.temporaryDirectory.appending(path: "mailboat-upload-\(UUID().uuidString)")
+    /// It lies beside the staged file and starts with its name, so that if the app is killed, it goes with that file or
+    /// with the account.
+    let url: URL
     private let boundary = UUID().uuidString
     private let file: OutgoingFile
     private let field: String
 
     init(_ file: OutgoingFile, field: String) {
+        url = file.url.appendingPathExtension("form-\(UUID().uuidString)")
         self.file = file
         self.field = field
     }

@@ -51,7 +51,7 @@ struct OutboxCursor: Sendable {
     }
 
     private func isStuck(_ head: WriteTable.Head) -> Bool {
-        if head.isConflicted || restingWrites.contains(head.id) || head.name.map(restingNames.contains) == true {
+        if head.waitsForApp || restingWrites.contains(head.id) || head.name.map(restingNames.contains) == true {
             return true
         }
         // A write in doubt goes ahead of those before it.

@@ -1,0 +1,125 @@
+import Foundation
+
+/// Keeps a store's requests to its own account's credentials.
+///
+/// An app mostly has one session, and may still hold Ada's store when Bob has signed in. So each call of a backend runs
+/// with its store's guard as a task-local value, and the HTTP client shows it every bearer token before using it. A JWT
+/// must name the user whose token the server first accepted from this store. Any other token must not have been used by
+/// another account's store in this process.
+package struct AccountGuard: Sendable {
+    struct State {
+        /// The calls of the backend that have not ended, among them any that were given up on.
+        var runningCalls = 0
+        /// The app has said that the next token is this account's, whoever has used it.
+        var takesNextToken = false
+    }
+
+    /// The guard of the store that this task makes a request for.
+    @TaskLocal package static var current: AccountGuard?
+
+    /// The account that first used each token or user, by its origin and fingerprint.
+    private static let claims = Locked<[String: String]>([:])
+    private static let longestWaitForCalls = Duration.milliseconds(1500)
+
+    private let database: Database
+
+    package init(_ database: Database) { self.database = database }
+
+    package var account: String? { database.account }
+
+    /// Runs work whose requests are this account's.
+    package func running<Value>(_ work: () async throws -> Value) async rethrows -> Value {
+        try await Self.$current.withValue(self, operation: work)
+    }
+
+    /// Throws unless this account may send a bearer token to an origin.
+    ///
+    /// - Parameter mayBeShared: Whether a token that names no user may be the app's own key, and so every account's.
+    package func admit(_ token: String, to origin: Origin, mayBeShared: Bool) async throws {
+        let user = Self.user(in: token)
+        if let user, let known = try await knownUser(at: origin) {
+            guard user == known else { throw BackendError.otherUser }
+            return Self.claims.withValue { $0["\(origin) \(user)"] = account }
+        }
+        guard let account, user != nil || !mayBeShared else { return }
+        let takesOver = database.calls.withValue { state in
+            defer { state.takesNextToken = false }
+            return state.takesNextToken
+        }
+        let claim = "\(origin) \(user ?? token.utf8.fingerprint)"
+        try Self.claims.withValue { claims in
+            guard takesOver || claims[claim, default: account] == account else { throw BackendError.otherUser }
+            claims[claim] = account
+        }
+    }
+
+    /// Notes that a server took a token. The first user whose token it takes is the account's.
+    package func noteAccepted(_ token: String, by origin: Origin) async {
+        guard let user = Self.user(in: token) else { return }
+        do {
+            guard try await knownUser(at: origin) == nil else { return }
+            try await database.write { transaction in
+                let known = try transaction.settings.get(.users) ?? [:]
+                try transaction.settings.set(
+                    .users, to: known.merging([origin.description: user]) { first, _ in first })
+            }
+        } catch {
+            // The reply counts all the same, and the next one tries again.
+            database.report(error)
+        }
+    }
+
+    /// Lets the next token bind the account anew.
+    package func forgetUser() async throws {
+        try await database.write { try $0.settings.set(.users, to: nil) }
+        database.calls.withValue { $0.takesNextToken = true }
+    }
+
+    /// Lets other accounts use the tokens that this one has used, since nothing of it is left.
+    func releaseClaims() {
+        Self.claims.withValue { claims in claims = claims.filter { $0.value != account } }
+    }
+
+    /// Runs a call of the backend, which closing the store then waits for.
+    func calling<Value>(_ call: () async throws -> Value) async rethrows -> Value {
+        database.calls.withValue { $0.runningCalls += 1 }
+        defer { database.calls.withValue { $0.runningCalls -= 1 } }
+        return try await running(call)
+    }
+
+    /// Waits a short while for the calls that ignore being cancelled, and returns whether all have ended.
+    func waitForCalls() async -> Bool {
+        // A call that closes its own store cannot end first.
+        let own = Self.current?.database === database ? 1 : 0
+        let deadline = POSIX.uptime + Self.longestWaitForCalls
+        // A task of its own goes on waiting although the caller is cancelled.
+        return await Task.detached { [calls = database.calls] in
+            while calls.current.runningCalls > own {
+                guard POSIX.uptime < deadline else { return false }
+                await TaskWaker().wait(until: POSIX.uptime + .milliseconds(10), on: SystemClock())
+            }
+            return true
+        }.value
+    }
+
+    private func knownUser(at origin: Origin) async throws -> String? {
+        try await database.read { try $0.settings.get(.users)?[origin.description] }
+    }
+
+    /// The fingerprint of a JWT's `sub`, or nil for any other token.
+    private static func user(in token: String) -> String? {
+        let parts = token.split(separator: ".", omittingEmptySubsequences: false)
+        guard parts.count == 3 else { return nil }
+        let padding = String(repeating: "=", count: (4 - parts[1].count % 4) % 4)
+        guard let payload = Data(base64Encoded: parts[1].replacing("-", with: "+").replacing("_", with: "/") + padding),
+            case .success(let claims) = Result(catching: { try JSONObject(parsing: Array(payload)) }),
+            let subject = claims["sub"].nonNull
+        else { return nil }
+        return (subject.stringValue ?? subject.description).utf8.fingerprint
+    }
+}
+
+extension Settings.Key where Value == [String: String] {
+    /// The fingerprint of the account's user, by origin.
+    fileprivate static var users: Self { Self(name: "users") }
+}
