@@ -17,9 +17,7 @@ struct FaultyLink: SyncBackend, @unchecked Sendable {  // Used by the run's one 
 
     func push(_ batch: [OutgoingMutation]) async throws -> [PushOutcome] {
         let batch = try batch.map(saboteur.tampering)
-        for field in try simulation.devices[device].overwrittenValues().flatMap(\.fields) {
-            ledger.seen[device, default: []].formUnion(Mark.all(in: field.theirs))
-        }
+        try ledger.noteWhatIsReported(by: simulation.devices[device])
         for request in batch { ledger.noteSending(request, from: device) }
         if let outcomes = try saboteur.answering(batch) { return outcomes }
         let fault = try start("push \(batch.map(\.summary).joined(separator: "; "))", rate: 1.5)

@@ -22,7 +22,9 @@ struct Scenario: CustomStringConvertible {
     private(set) var rest: REST?
     private(set) var keys: PushTraits.Deduplication
     let versions: Bool
-    let policy: CollectionSchema.Policy
+    /// The version of the app with which each device starts.
+    let firstVersion: AppVersion
+    let upgradesApps: Bool
     let naturalIDs: Bool
     let hasChangeFeed: Bool
     let pagesByOffset: Bool
@@ -43,7 +45,8 @@ struct Scenario: CustomStringConvertible {
     init(using random: inout SeededRandom) {
         keys = random.chance(0.5) ? .never : random.pick([.within(Self.keyLifetime), .always, .always])
         versions = random.chance(0.5)
-        policy = random.pick([.localWins, .serverWins, .latestWins, .ask, .ask])
+        firstVersion = AppVersion(policy: random.pick(AppVersion.policies))
+        upgradesApps = random.chance(0.5)
         naturalIDs = random.chance(0.2)
         hasChangeFeed = random.chance(0.5)
         pagesByOffset = random.chance(0.5)
@@ -79,12 +82,9 @@ struct Scenario: CustomStringConvertible {
             ("feed", hasFeed),
         ]
         let server = rest.map { "\($0)" } ?? "embedded, batches of \(batchCount), \(callCount) calls"
-        return (flags.filter(\.1).map(\.0) + ["\(policy)", "\(writeConcurrency) writes at once", server]).joined(
-            separator: ", ")
-    }
-
-    func schemas(isFiltered: Bool) -> AppSchemas {
-        AppSchemas(policy: policy, naturalIDs: naturalIDs, declaresFilter: declaresFilter, isFiltered: isFiltered)
+        return (flags.filter(\.1).map(\.0) + ["\(firstVersion.policy)", "\(writeConcurrency) writes at once", server])
+            .joined(
+                separator: ", ")
     }
 
     private mutating func drawHabits(using random: inout SeededRandom) {

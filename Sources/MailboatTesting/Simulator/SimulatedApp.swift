@@ -7,9 +7,26 @@ import MailboatCore
 struct SimulatedNote: OfflineRecord {
     enum Team: String, OfflineValue { case red, blue }
 
-    struct Item: OfflineValue {
-        var id: Int
+    enum Progress: OfflineValue {
+        case open
+        case started(by: String)
+        case dropped(why: String)
+    }
+
+    struct Item: OfflineValue, Identifiable {
+        /// Only the type says that this key holds the id.
+        enum CodingKeys: String, CodingKey {
+            case id = "code"
+            case text
+        }
+
+        var id: String
         var text: String
+    }
+
+    enum CodingKeys: CodingKey {
+        case id, birth, title, colour, likes, likers, body, team, progress, items, photo, folder, pin, edited
+        case secret, label
     }
 
     var id: String
@@ -23,11 +40,16 @@ struct SimulatedNote: OfflineRecord {
     /// Nil until it has been read, where lists give summaries.
     var body: String? = "a b c d e"
     var team = Team.red
+    var progress = Progress.open
     var items: [Item] = []
     var photo: OfflineFile?
     var folder: Int?
     var pin: String?
     var edited: Int64?
+    /// Local-only, in the versions of the app that have it.
+    var secret: String?
+    /// Required, in the versions of the app that have it.
+    var label = "none"
 
     static var schema: RecordSchema<SimulatedNote> { AppSchemas.current.note }
     static let redTeam = SyncScope<SimulatedNote>("team", parameters: ["team": "red"])
@@ -35,6 +57,51 @@ struct SimulatedNote: OfflineRecord {
     mutating func like(as mark: String) {
         likes += 1
         if !likers.contains(mark) { likers.append(mark) }
+    }
+}
+
+/// Codes as the type would in the version of the app that is running, which may lack a property.
+extension SimulatedNote {
+    init(from decoder: any Decoder) throws {
+        let version = AppSchemas.current.version
+        let values = try decoder.container(keyedBy: CodingKeys.self)
+        id = try values.decode(String.self, forKey: .id)
+        birth = try values.decode(String.self, forKey: .birth)
+        title = try values.decode(String.self, forKey: .title)
+        colour = try values.decodeIfPresent(String.self, forKey: .colour)
+        likes = try values.decode(Int.self, forKey: .likes)
+        likers = try values.decode([String].self, forKey: .likers)
+        body = try values.decodeIfPresent(String.self, forKey: .body)
+        team = try values.decode(Team.self, forKey: .team)
+        progress = try values.decode(Progress.self, forKey: .progress)
+        items = try values.decode([Item].self, forKey: .items)
+        photo = try values.decodeIfPresent(OfflineFile.self, forKey: .photo)
+        folder = try values.decodeIfPresent(Int.self, forKey: .folder)
+        pin = try values.decodeIfPresent(String.self, forKey: .pin)
+        edited = try values.decodeIfPresent(Int64.self, forKey: .edited)
+        if version.hasSecret { secret = try values.decodeIfPresent(String.self, forKey: .secret) }
+        if version.hasLabel { label = try values.decode(String.self, forKey: .label) }
+    }
+
+    func encode(to encoder: any Encoder) throws {
+        let version = AppSchemas.current.version
+        var values = encoder.container(keyedBy: CodingKeys.self)
+        try values.encode(id, forKey: .id)
+        try values.encode(birth, forKey: .birth)
+        try values.encode(title, forKey: .title)
+        try values.encodeIfPresent(colour, forKey: .colour)
+        try values.encode(likes, forKey: .likes)
+        try values.encode(likers, forKey: .likers)
+        try values.encodeIfPresent(body, forKey: .body)
+        try values.encode(team, forKey: .team)
+        try values.encode(progress, forKey: .progress)
+        try values.encode(items, forKey: .items)
+        try values.encodeIfPresent(photo, forKey: .photo)
+        try values.encodeIfPresent(folder, forKey: .folder)
+        try values.encodeIfPresent(pin, forKey: .pin)
+        try values.encodeIfPresent(edited, forKey: .edited)
+        if version.hasSecret { try values.encodeIfPresent(secret, forKey: .secret) }
+        if version.hasLabel { try values.encode(label, forKey: .label) }
     }
 }
 
@@ -92,26 +159,59 @@ struct DraftText: OfflineValue {
     var text: String
 }
 
-/// A type's schema is static, but each seed has rules of its own. A run is one task, so they can be that task's.
+/// What can differ from one launch of the app to the next.
+struct AppVersion {
+    static let policies: [CollectionSchema.Policy] = [
+        .automatic, .automatic, .automatic, .localWins, .serverWins, .latestWins, .ask, .ask,
+    ]
+
+    var policy = CollectionSchema.Policy.automatic
+    var hasSecret = true
+    var hasLabel = false
+    var writesColour = true
+    var indexesTitle = false
+
+    /// The keys of a note that hold other users' work, and that this version cannot write.
+    var unwritableKeys: [String] { (hasLabel ? [] : ["label"]) + (writesColour ? [] : ["colour"]) }
+
+    mutating func change(using random: inout SeededRandom) {
+        if random.chance(0.4) { policy = random.pick(Self.policies) }
+        if random.chance(0.4) { hasSecret.toggle() }
+        if random.chance(hasLabel ? 0.15 : 0.6) { hasLabel.toggle() }
+        if random.chance(0.3) { writesColour = false }
+        if random.chance(0.4) { indexesTitle.toggle() }
+    }
+}
+
+/// A type's schema is static, but each device has rules of its own. A run is one task, so they can be that task's while
+/// the device's code runs.
 struct AppSchemas: Sendable {
     @TaskLocal static var current = AppSchemas(
-        policy: .localWins, naturalIDs: false, declaresFilter: false, isFiltered: false)
+        AppVersion(), naturalIDs: false, declaresFilter: false, isFiltered: false)
 
+    let version: AppVersion
     let note: RecordSchema<SimulatedNote>
     let folder: RecordSchema<SimulatedFolder>
 
-    init(policy: CollectionSchema.Policy, naturalIDs: Bool, declaresFilter: Bool, isFiltered: Bool) {
-        let fields: [RecordField<SimulatedNote>] = [
+    init(_ version: AppVersion, naturalIDs: Bool, declaresFilter: Bool, isFiltered: Bool, declaresDefault: Bool = true)
+    {
+        var fields: [RecordField<SimulatedNote>] = [
             .field(\.likes, "likes", merge: .counter), .field(\.likers, "likers", merge: .set),
             .field(\.body, "body", merge: .text),
             .field(\.folder, "folder", references: "folders"),
         ]
+        if declaresFilter { fields.append(.field(\.team, "team")) }
+        if version.hasSecret { fields.append(.field(\.secret, "secret", access: .localOnly)) }
+        if version.hasLabel, declaresDefault { fields.append(.field(\.label, "label", default: "none")) }
+        if !version.writesColour { fields.append(.field(\.colour, "colour", access: .serverOnly)) }
+        if version.indexesTitle { fields.append(.field(\.title, "title", indexed: true, searchable: true)) }
+        self.version = version
         note = RecordSchema(
-            "notes", ids: naturalIDs ? .natural("id") : .client, conflicts: Self.conflicts(policy),
-            sync: isFiltered ? .scopes : .mirror,
-            fields: fields + (declaresFilter ? [.field(\.team, "team")] : []))
+            "notes", ids: naturalIDs ? .natural("id") : .client, conflicts: Self.conflicts(version.policy),
+            sync: isFiltered ? .scopes : .mirror, fields: fields,
+            indexes: version.indexesTitle ? [["folder", "title"]] : [])
         folder = RecordSchema(
-            "folders", ids: .server, conflicts: Self.conflicts(policy),
+            "folders", ids: .server, conflicts: Self.conflicts(version.policy),
             fields: [.field(\.folder, "folder", references: "folders")])
     }
 

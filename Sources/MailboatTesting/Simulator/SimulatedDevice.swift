@@ -17,7 +17,9 @@ final class SimulatedDevice {
     var sender: Int?
     /// The folders that its user has seen, by provisional id too.
     var folderBirths: [JSONValue: Mark] = [:]
+    private(set) var version: AppVersion
     private(set) var processes: [Process] = []
+    private var schemas = AppSchemas.current
     private let stage: Stage
     private let folder: StoreFolder
     private let backup: StoreFolder
@@ -25,6 +27,7 @@ final class SimulatedDevice {
     init(_ number: Int, on stage: Stage, in root: URL) {
         self.number = number
         self.stage = stage
+        version = stage.scenario.firstVersion
         clock = StageClock(stage)
         clock.skew = stage.pick([0, 86_400, -86_400]) ?? 0
         isFiltered = number == 2 && stage.scenario.showsRecordsOutsideLists && stage.chance(0.6)
@@ -46,7 +49,21 @@ final class SimulatedDevice {
 
     // MARK: Its life
 
+    /// Runs code that uses the app's types, as this device's version of the app has them.
+    func running(_ body: () async throws -> Void) async rethrows {
+        try await AppSchemas.$current.withValue(schemas) { try await body() }
+    }
+
+    /// Installs another version of the app. The store must be closed.
+    func upgrade() { version.change(using: &stage.random) }
+
     func open(backend: any SyncBackend) async throws {
+        var declared = version
+        if [.replacedValuesAreListed, .editsBeatDeletes].contains(stage.planted) { declared.policy = .localWins }
+        if stage.planted == .serverOnlyFieldsStayUnsent { declared.writesColour = true }
+        schemas = AppSchemas(
+            declared, naturalIDs: stage.scenario.naturalIDs, declaresFilter: stage.scenario.declaresFilter,
+            isFiltered: isFiltered, declaresDefault: stage.planted != .everyRecordDecodes)
         processes = [try launch(backend: backend)]
         if isFiltered { try await store.subscribe(SimulatedNote.redTeam) }
         if hasFeed { try await store.subscribe(SimulatedFolder.newest) }
@@ -72,7 +89,9 @@ final class SimulatedDevice {
 
     // MARK: What it shows
 
-    func notes() throws -> [SimulatedNote] { try processes[0].store.read { try $0.fetch(SimulatedNote.all) } }
+    func notes() throws -> [SimulatedNote] {
+        try AppSchemas.$current.withValue(schemas) { try processes[0].store.read { try $0.fetch(SimulatedNote.all) } }
+    }
 
     func folders() throws -> [SimulatedFolder] {
         let folders = try processes[0].store.read { try $0.fetch(SimulatedFolder.all) }
@@ -98,10 +117,12 @@ final class SimulatedDevice {
 
     func issues() throws -> [SyncIssue] { try read { try $0.issues() } }
 
+    func unreadableRecords() async throws -> [UnreadableRecord] { try await store.unreadableRecords() }
+
     func overwrittenValues() throws -> [OverwrittenValues] { try read { try $0.overwrittenValues() } }
 
     private func read<Value>(_ body: (UntypedTransaction) throws -> Value) throws -> Value {
-        try processes[0].store.untyped.read(body)
+        try AppSchemas.$current.withValue(schemas) { try processes[0].store.untyped.read(body) }
     }
 
     private func launch(backend: any SyncBackend) throws -> Process {
@@ -114,7 +135,7 @@ final class SimulatedDevice {
         options.requestTimeout = nil
         options.pageSize = Scenario.pageSize
         options.random = RandomSource(SeededRandom(seed: stage.random.next()))
-        let store = try AppSchemas.$current.withValue(stage.scenario.schemas(isFiltered: isFiltered)) {
+        let store = try AppSchemas.$current.withValue(schemas) {
             try OfflineStore(
                 folder: folder, account: "simulated", records: [SimulatedFolder.self, SimulatedNote.self],
                 backend: backend, options: options)

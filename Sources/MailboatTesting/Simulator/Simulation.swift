@@ -39,7 +39,7 @@ final class Simulation {
 
     func run() async throws {
         try seedNote()
-        for device in users.map(\.device) { try await device.open(backend: link(of: device)) }
+        for device in users.map(\.device) { try await open(device) }
         if stage.planted == .engineDoesNotThrow { try await devices[0].processes[0].store.close() }
         while stepsLeft > 0, stage.violation == nil { try await step() }
         if stage.violation == nil { try await settle() }
@@ -76,6 +76,11 @@ final class Simulation {
         }
     }
 
+    private func open(_ device: SimulatedDevice) async throws {
+        ledger.versions[device.number, default: []].append(device.version)
+        try await device.open(backend: link(of: device))
+    }
+
     private func link(of device: SimulatedDevice) -> FaultyLink { FaultyLink(simulation: self, device: device.number) }
 
     /// Another client's note, with keys that the app's type lacks, at the top and inside its list.
@@ -83,7 +88,7 @@ final class Simulation {
         let birth = ledger.newMark(on: Self.deviceCount)
         var note = try SimulatedNote(id: "n0", birth: birth.description, title: "first").json
         note[Mark.unknownKey] = "kept"
-        note["items"] = .array([1, 2].map { ["id": $0, "text": "none", Mark.unknownKey: "kept"] })
+        note["items"] = .array(["a", "b", "c"].map { ["code": $0, "text": "none", Mark.unknownKey: $0] })
         try server.put(note, in: "notes")
         if server.embedded == nil {
             ledger.noteApplied(AppliedWrite.Change(collection: "notes", id: "n0", before: nil, after: note), key: nil)
@@ -95,12 +100,19 @@ final class Simulation {
 
     private func step() async throws {
         let user = users[stage.number(in: 0..<users.count)]
+        try await user.device.running { try await step(user) }
+    }
+
+    private func step(_ user: SimulatedUser) async throws {
         let device = user.device
         stepsLeft -= 1
         stage.time += .milliseconds(stage.number(in: 0..<2000))
-        switch stage.number(in: 0..<104) {
+        switch stage.number(in: 0..<110) {
         case 0..<44: for _ in 0...stage.number(in: 0..<3) { try await user.edit() }
-        case 44..<76: try await sync(user)
+        case 44..<76:
+            let held = try user.holdCopies()
+            try await sync(user)
+            if stage.chance(0.3) { try await user.saveStaleCopy(among: held) }
         case 76..<86: try await user.outbox.tend(mayRetryUnknown: lateRequests.isEmpty && nesting == 0)
         case 86..<89:
             device.isOnline = stage.chance(0.6)
@@ -117,7 +129,8 @@ final class Simulation {
         case 96 where stage.scenario.clocksJump: device.clock.skew += stage.pick([-86_400, -1800, 86_400]) ?? 0
         case 96 where device.sender == nil: device.clock.bootTime = stage.time
         case 97..<100 where stage.scenario.restoresBackups && device.sender == nil: try await backUpOrRestore(user)
-        case 100...:
+        case 104... where stage.scenario.upgradesApps && device.sender == nil: try await upgrade(user)
+        case 100..<104:
             stage.time += .seconds(31)
             stage.log("the grace passes")
         default: break
@@ -125,6 +138,10 @@ final class Simulation {
     }
 
     private func sync(_ user: SimulatedUser) async throws {
+        try await user.device.running { try await runPass(for: user) }
+    }
+
+    private func runPass(for user: SimulatedUser) async throws {
         let device = user.device
         let index = stage.number(in: 0..<device.processes.count)
         let process = device.processes[index]
@@ -152,6 +169,7 @@ final class Simulation {
             }
         }
         process.executor.stepsLeft = .max
+        try await user.outbox.checkRecordsDecode()
         try user.outbox.checkWhatIsShown(on: server)
     }
 
@@ -231,7 +249,26 @@ final class Simulation {
             try device.backUp()
             backups[device.number] = (ledger.entries.count, unsent, device.folderBirths)
         }
-        try await device.open(backend: link(of: device))
+        try await open(device)
+    }
+
+    /// Launches another version of the app, with whatever writes are waiting.
+    private func upgrade(_ user: SimulatedUser) async throws {
+        let device = user.device
+        let before = try user.outbox.listed()
+        try ledger.noteWhatIsReported(by: device)
+        try await device.close()
+        device.upgrade()
+        user.closeEditors()
+        stage.log("\(device.number): launches \(device.version)")
+        try await open(device)
+        if stage.planted == .upgradesDropNothing, let write = try device.pendingWrites().last {
+            try await device.running { try await device.store.discard(write.id) }
+        }
+        stage.check(
+            .upgradesDropNothing, try user.outbox.listed().includes(before),
+            "Device \(device.number) lost a write when its schema changed.")
+        try await device.running { try await user.outbox.checkRecordsDecode() }
     }
 
     // MARK: The calm
@@ -243,9 +280,9 @@ final class Simulation {
         for device in devices { device.isOnline = true }
         try await drain()
         for user in users {
-            for issue in try user.device.issues() where issue.kind != .overridden {
+            for issue in try user.device.issues() where ![.overridden, .replaced].contains(issue.kind) {
                 guard let issue = try user.device.issues().first(where: { $0.id == issue.id }) else { continue }
-                try await user.outbox.remedy(issue, mayRetryUnknown: true)
+                try await user.device.running { try await user.outbox.remedy(issue, mayRetryUnknown: true) }
             }
         }
         try await drain()
@@ -254,17 +291,19 @@ final class Simulation {
         for user in users where stage.scenario.rest?.dropsWrites == true { try await sync(user) }
         ledger.checkEveryWriteIsAccountedFor(listed: try users.map { try $0.outbox.listed() })
         for user in users {
-            while let issue = try user.device.issues().last { try await user.outbox.discard(issue.id) }
+            while let issue = try user.device.issues().last {
+                try await user.device.running { try await user.outbox.discard(issue.id) }
+            }
         }
 
         stage.time += .seconds(2 * 86_400)
         let newcomer = SimulatedUser(of: devices[Self.deviceCount], ledger: ledger)
-        try await newcomer.device.open(backend: link(of: newcomer.device))
+        try await open(newcomer.device)
         deletesDuringListing = true
         try await sync(newcomer)
         deletesDuringListing = false
         for user in users + [newcomer] { try await sync(user) }
-        for device in devices { try await checkAgreement(of: device) }
+        for device in devices { try await device.running { try await checkAgreement(of: device) } }
     }
 
     private func drain() async throws {
@@ -275,7 +314,7 @@ final class Simulation {
             for user in users {
                 try await sync(user)
                 while let conflict = try user.device.issues().first(where: { $0.kind == .conflict }) {
-                    try await user.outbox.remedy(conflict, mayRetryUnknown: false)
+                    try await user.device.running { try await user.outbox.remedy(conflict, mayRetryUnknown: false) }
                 }
                 isQuiet = try isQuiet && user.device.pendingWrites().isEmpty
             }
@@ -311,7 +350,7 @@ final class Simulation {
                         && Mark.all(in: copy?[key]).contains { self.ledger[$0].isMasked || self.ledger[$0].isGivenUp }
                 }
                 let keys = record.merging(copy ?? [:]).keys.filter {
-                    !isKept($0) && !["rev", "rank"].contains($0)
+                    !isKept($0) && !["rev", "rank", "secret"].contains($0)
                         && (copy?[$0] != nil || !habits.summarises.contains($0))
                 }
                 stage.check(
@@ -320,7 +359,9 @@ final class Simulation {
             }
             // A record that a read still gives cannot be told from one that has only slipped out of its list.
             let extra = Set(shown.keys).subtracting(wanted.map { $0["id"] }).filter { id in
-                !habits.deletesSoftly || all.contains { $0["id"] == id }
+                // Nor is a record evicted while it holds the only copy of a local value.
+                let isPinned = device.isFiltered && shown[id]?["secret"].isSameValue(as: nil) == false
+                return !isPinned && (!habits.deletesSoftly || all.contains { $0["id"] == id })
             }
             stage.check(
                 .devicesAgree, extra.isEmpty,

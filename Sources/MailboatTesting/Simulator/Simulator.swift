@@ -25,9 +25,7 @@ package enum Simulator {
         let folder = FileManager.default.temporaryDirectory.appendingPathComponent("mailboat-\(UUID().uuidString)")
         let stage = Stage(seed: seed, planted: fault)
         do {
-            try await AppSchemas.$current.withValue(stage.scenario.schemas(isFiltered: false)) {
-                try await Simulation(on: stage, in: folder).run()
-            }
+            try await Simulation(on: stage, in: folder).run()
         } catch {
             stage.check(.engineDoesNotThrow, false, "The engine threw: \(error)")
         }

@@ -11,7 +11,9 @@ struct SchemaChange {
     let schema: CollectionSchema
 
     /// Lists the part of a change that sets fields which only the server may now write. It would vanish otherwise.
-    static func listUnsendable(_ keys: [String], of body: WriteBody, in transaction: StoreTransaction) throws {
+    static func listUnsendable(
+        _ keys: [String], of body: WriteBody, isInDoubt: Bool = false, in transaction: StoreTransaction
+    ) throws {
         guard var change = body.change else { return }
         change.fields = change.fields.keeping(keys).filtered { change.kind == .patch || !$1.isBlank }
         guard let key = change.fields.keys.first else { return }
@@ -21,8 +23,9 @@ struct SchemaChange {
         let view = try transaction.records(record.collection).row(record.key)?.view
         try transaction.issues.save(
             StoredIssue(
-                id: transaction.writes.reserveID(), kind: .rejected,
-                reason: "Only the server can write '\(key)' now, so this value was not sent.",
+                id: transaction.writes.reserveID(), kind: isInDoubt ? .unknown : .rejected,
+                reason:
+                    "Only the server can write '\(key)' now, so this value \(isInDoubt ? "may not arrive" : "was not sent").",
                 snapshot: view?.merging(change.fields), body: WriteBody(change, at: body.madeAt)))
     }
 
@@ -90,7 +93,7 @@ struct SchemaChange {
         guard !serverOnly.isEmpty || !local.isEmpty else { return }
         try forEachOwnWrite { write, change in
             // A request in doubt is sent again as it was. If it turns out to have done nothing, it is made anew without them.
-            try Self.listUnsendable(serverOnly, of: write.body, in: transaction)
+            try Self.listUnsendable(serverOnly, of: write.body, isInDoubt: write.frozen != nil, in: transaction)
             guard write.frozen == nil else { return }
             var change = change
             change.fields = change.fields.removing(change.kind == .create ? local : local + serverOnly)

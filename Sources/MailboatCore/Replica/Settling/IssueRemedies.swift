@@ -184,6 +184,10 @@ struct IssueRemedies {
             try writer.delete(change.id)
             return nil
         }
+        if change.kind == .patch {
+            try SchemaChange.listUnsendable(
+                writer.collection.schema.keys(withAccess: .serverOnly), of: issue.body, in: transaction)
+        }
         // A record that has the id of one that is gone is another, if the server assigns the ids.
         let isAnothersID = issue.kind == .gone && writer.collection.schema.ids == .server && !isRestored
         if try isAnothersID || writer.view(change.id) == nil {
@@ -203,10 +207,6 @@ struct IssueRemedies {
             guard issue.kind != .gone, try writer.recall(base) else {
                 return try writer.create(record, restoringFrom: base)
             }
-        }
-        if change.kind == .patch {
-            try SchemaChange.listUnsendable(
-                writer.collection.schema.keys(withAccess: .serverOnly), of: issue.body, in: transaction)
         }
         let fixed = change.kind == .create ? writer.collection.schema.keys(withAccess: .createOnly) : []
         try writer.patch(change.id, seen: change.seen, fields: change.fields.removing(fixed + [idKey]))

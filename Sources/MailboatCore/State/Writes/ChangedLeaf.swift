@@ -29,8 +29,15 @@ struct ChangedLeaf {
         merger.isUnchanged(path.joined(separator: "."), from: one, to: other)
     }
 
+    /// Whether an enum has taken another case. Its cases must not be weighed apart, or a mix of two could be put together.
+    private static func changesCase(from old: JSONObject, to new: JSONObject) -> Bool {
+        new.count == 1 && new[0].value.objectValue != nil && old.count <= 1 && old.keys != new.keys
+    }
+
     private static func leaves(at path: [String], old: JSONValue?, new: JSONValue?, merger: Merger) -> [ChangedLeaf] {
-        guard let oldFields = (old.nonNull ?? [:]).objectValue, let newFields = new?.objectValue else {
+        guard let oldFields = (old.nonNull ?? [:]).objectValue, let newFields = new?.objectValue,
+            !changesCase(from: oldFields, to: newFields)
+        else {
             let leaf = ChangedLeaf(path: path, old: old, new: new, merger: merger)
             return leaf.isSame(old, new) ? [] : [leaf]
         }

@@ -41,7 +41,7 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
     }
 
     /// Fields that hold one write's value. A set or a text is sent whole, with the marks of other writes in it.
-    private static let plainFields = ["birth", "title", "colour", "photo"]
+    private static let plainFields = ["birth", "title", "colour", "photo", "progress", "label"]
 
     let stage: Stage
     /// The devices that list only the red team's notes.
@@ -50,6 +50,8 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
     var references: [Intent] = []
     /// What each device's user has seen or been told of, and so may overwrite.
     var seen: [Int: Set<Mark>] = [:]
+    /// Each device's versions of the app, the current one last.
+    var versions: [Int: [AppVersion]] = [:]
     /// The devices that have listed their notes to the end, and the notes that the others have failed to read.
     var listedDevices = Set<Int>()
     var missedBeforeListing: [Int: Set<JSONValue>] = [:]
@@ -95,6 +97,18 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
     func giveUp(_ marks: Set<Mark>, on device: Int) {
         seen[device, default: []].formUnion(marks)
         for mark in marks where self[mark].device == device { self[mark].isGivenUp = true }
+    }
+
+    /// Takes in the values that a device says it has replaced. Under the default policy, only an issue says that loudly
+    /// enough.
+    func noteWhatIsReported(by device: SimulatedDevice) throws {
+        for issue in try device.issues() where issue.kind == .replaced {
+            seen[device.number, default: []].formUnion(Mark.all(in: issue.fields))
+        }
+        guard device.version.policy != .automatic else { return }
+        for field in try device.overwrittenValues().flatMap(\.fields) {
+            seen[device.number, default: []].formUnion(Mark.all(in: field.theirs))
+        }
     }
 
     func allowAgain(_ marks: Set<Mark>) {
@@ -150,6 +164,15 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
             stage.check(
                 .noProvisionalIDIsSent, id.integerValue ?? 0 >= 0, "The provisional id \(id) left device \(device).")
         }
+        stage.check(
+            .noSecretIsSent, !"\(request.changes) \(request.server ?? [:])".contains("secret"),
+            "Device \(device) sent a local-only value: \(request.changes)")
+        // A request in doubt is sent again as it was.
+        stage.check(
+            .serverOnlyFieldsStayUnsent,
+            versions[device]?.last?.writesColour != false
+                || Mark.all(in: request.changes["colour"]).allSatisfy { self[$0].wasInDoubt } || earlier != nil,
+            "Device \(device) sent a field that only the server may write.")
         let photo = request.changes["photo"]?.stringValue ?? ""
         stage.check(.noStagedFileIsSent, !photo.contains(":"), "Device \(device) sent its own name for a file.")
     }
@@ -200,6 +223,11 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
                         && !drop.fields.isEmpty
                 }
         }
+    }
+
+    /// Whether the server has had a record under an id, other than the one that a create would make.
+    func hasHeldAnother(_ id: JSONValue?, than birth: Mark?) -> Bool {
+        births[id ?? .null, default: []].contains { $0 != birth }
     }
 
     /// Whether the server has a record that a lagging replica does not have yet.
@@ -279,30 +307,44 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
         let isLateAndBlind = stage.isDeliveringLateRequest && request.operation == .delete && request.version == nil
         if scenario.versions, request.operation != .action, !isBlind, !isLateAndBlind {
             // Whoever deletes a record that they know only by its summary has chosen not to look at the rest.
+            let unwritable = versions[device, default: []].flatMap(\.unwritableKeys)
             let known = change.before?.filtered { key, _ in
-                change.after != nil || !scenario.habits.summarises.contains(key)
+                // A delete conflicts only with fields that the app can write.
+                change.after != nil || !(scenario.habits.summarises + unwritable).contains(key)
             }
             let unseen = Mark.all(in: known).subtracting(Mark.all(in: change.after)).subtracting(seen[device] ?? [])
+            let automatic: SimulatorCheck = change.after == nil ? .editsBeatDeletes : .replacedValuesAreListed
             stage.check(
-                .nothingIsOverwrittenUnseen, unseen.isEmpty,
+                versions[device]?.last?.policy == .automatic ? automatic : .nothingIsOverwrittenUnseen, unseen.isEmpty,
                 "Device \(device) overwrote \(unseen.sorted()) without having seen it.")
         }
+        stage.check(
+            .enumsHaveOneCase, change.after?["progress"].map { $0.objectValue?.count == 1 } ?? true,
+            "Device \(device) left an enum without exactly one case: \(change.after ?? [:])")
         guard let before = change.before, let after = change.after else { return }
         // A device cannot keep the keys of a record that it has no way to see, if its route sends the whole record.
         let isOutOfSight = !scenario.hasReads && filteredDevices.contains(device) && before["team"] == "blue"
         if isOutOfSight, scenario.rest?.putsWholeRecords == true { return }
-        // A list is one value. An editor from before a record was made again sets its own, which never had those keys.
-        let isMadeAgain = births[change.id, default: []].count > 1
-        let items = (after["items"]?.arrayValue ?? []).filter { $0[Mark.unknownKey] == nil }.map { $0["id"] }
-        let hasStrippedItem = (before["items"]?.arrayValue ?? []).contains {
-            $0[Mark.unknownKey] != nil && items.contains($0["id"])
-        }
-        let hasErasedKey = [Mark.unknownKey, "body"].contains {
+        let hasErasedKey = [Mark.unknownKey, "body", "label"].contains {
             before[$0]?.isNull == false && after[$0]?.isNull != false
         }
         stage.check(
-            .unknownFieldsSurvive, (isMadeAgain || !hasStrippedItem) && !hasErasedKey,
-            "Device \(device) erased a field that it never changed: \(after)")
+            .unknownFieldsSurvive, !hasErasedKey, "Device \(device) erased a field that it never changed: \(after)")
+        checkItems(
+            after["items"]?.arrayValue ?? [], were: before["items"]?.arrayValue ?? [], in: change.id, from: device)
+    }
+
+    /// The server keeps an item's own code under a key that the app's type lacks.
+    private func checkItems(_ items: [JSONValue], were old: [JSONValue], in id: JSONValue, from device: Int) {
+        // An editor from before a record was made again brings its own items, which never had that key.
+        let isMadeAgain = births[id, default: []].count > 1
+        let annotated = old.filter { $0[Mark.unknownKey] != nil }.map { $0["code"] }
+        let areIntact = items.allSatisfy { item in
+            item[Mark.unknownKey].map { $0 == item["code"] } ?? (isMadeAgain || !annotated.contains(item["code"]))
+        }
+        stage.check(
+            .itemsKeepTheirOwnKeys, areIntact && Set(items.map { $0["code"] }).count == items.count,
+            "Device \(device) stripped, mixed or repeated items: \(JSONValue.array(items))")
     }
 
     private func checkOnce(_ request: OutgoingMutation, _ change: AppliedWrite.Change) {

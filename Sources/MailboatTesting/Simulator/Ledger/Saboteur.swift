@@ -20,6 +20,13 @@ final class Saboteur {
         case .serversCounterIsExact where request.changes["likes"] != nil: request.changes["likes"] = 99
         case .nothingIsOverwrittenUnseen where request.operation == .update: request.changes["title"] = "overwritten"
         case .unknownFieldsSurvive where request.operation == .update: request.changes[Mark.unknownKey] = .null
+        case .noSecretIsSent: request.changes["note"] = "a secret"
+        case .enumsHaveOneCase where request.changes["progress"] != nil:
+            request.changes["progress"] = ["open": [:], "dropped": ["why": "both"]]
+        case .itemsKeepTheirOwnKeys:
+            request.changes["items"] = request.changes["items"]?.arrayValue.map { items in
+                .array(items.map { ["code": $0["code"] ?? .null, "text": $0["text"] ?? .null] })
+            }
         case .referencesAreAccountedFor: request.changes["folder"] = nil
         default: break
         }

@@ -6,6 +6,8 @@ package enum SimulatorCheck: CaseIterable, Sendable {
     case oneRequestForEachKey
     case noProvisionalIDIsSent
     case noStagedFileIsSent
+    case noSecretIsSent
+    case serverOnlyFieldsStayUnsent
     case onlyLikeWritesOverlap
     case requestsEnd
 
@@ -14,6 +16,10 @@ package enum SimulatorCheck: CaseIterable, Sendable {
     case nothingIsOverwrittenUnseen
     case nothingIsAppliedTwice
     case unknownFieldsSurvive
+    case itemsKeepTheirOwnKeys
+    case enumsHaveOneCase
+    case replacedValuesAreListed
+    case editsBeatDeletes
 
     // What a device shows along the way.
     case remediesDropNothingElse
@@ -28,6 +34,10 @@ package enum SimulatorCheck: CaseIterable, Sendable {
     case takenWritesAreNoIssue
     case filesStayWhileNeeded
     case draftsStay
+    case staleSavesKeepNewerValues
+    case removedRecordsStayRemoved
+    case upgradesDropNothing
+    case everyRecordDecodes
 
     // What holds in the end.
     case writesAreAccountedFor

@@ -56,11 +56,12 @@ struct OutboxWatch {
         if issue.kind == .partlyTaken, issue.fields["likes"] != nil, issue.fields["likers"] == nil { return }
 
         stage.log("\(device.number): retries \(issue.id), \(issue.kind): \(issue.fields)")
-        if issue.kind == .overridden || issue.operation == .delete { try insist(on: issue) }
+        if [.overridden, .replaced].contains(issue.kind) || issue.operation == .delete { try insist(on: issue) }
         // The user wants the record after all.
         let remade = issue.kind == .gone ? issue.recordID.flatMap { user.deletedBirths[$0] } ?? [] : []
         ledger.deletes.removeAll { $0.device == device.number && remade.union(marks).contains($0.birth) }
-        if issue.kind == .notTaken || issue.kind == .partlyTaken {
+        let isStaleCopy = issue.kind == .gone && issue.operation == .create
+        if [.notTaken, .partlyTaken, .replaced].contains(issue.kind) || isStaleCopy {
             ledger.allowAgain(Mark.all(in: issue.fields).filter { ledger[$0].landedAt != nil })
         }
         let waiting = Set(try device.pendingWrites().map(\.id))
@@ -73,7 +74,10 @@ struct OutboxWatch {
             // The user is told to retry the record's create instead, or that the server never gave the record's id.
             let hasCreate = issues.contains { $0.id != issue.id && $0.operation != .update }
             let lacksID = !stage.scenario.answersCarryRecords && issue.recordID?.integerValue ?? 0 < 0
-            return stage.check(.engineDoesNotThrow, hasCreate || lacksID, error.message)
+            // Nor can a create go whose id is another record's, or an edit that only the server may now make.
+            let isTaken = issue.operation == .create && ledger.hasHeldAnother(issue.recordID, than: issue.fields.birth)
+            let isUnsendable = !device.version.writesColour && issue.fields.keys == ["colour"]
+            return stage.check(.engineDoesNotThrow, hasCreate || lacksID || isTaken || isUnsendable, error.message)
         }
         for write in try device.pendingWrites() where !waiting.contains(write.id) && write.operation == .create {
             ledger.allowAgain(
@@ -89,7 +93,9 @@ struct OutboxWatch {
         // Later writes send a set or a text whole, so they go on listing this one's marks. What lost a conflict is
         // numbered late, but is older than the writes that are still queued.
         let earlier =
-            unwanted.issue == .overridden ? [] : writes.filter { $0.id < id }.flatMap { Mark.all(in: $0.fields) }
+            [.overridden, .replaced].contains(unwanted.issue)
+            ? [] : writes.filter { $0.id < id }.flatMap { Mark.all(in: $0.fields) }
+        try ledger.noteWhatIsReported(by: device)
         giveUpOwn(Mark.all(in: unwanted.fields).subtracting(earlier).union(Mark.all(in: unwanted.fields["mark"])))
         try await dropping("A discard", where: { $0.id == id || isOnlyPossibleAfter(unwanted, $0) }) {
             try await device.store.discard(id)
@@ -112,6 +118,7 @@ struct OutboxWatch {
     private func resolve(_ issue: SyncIssue, _ conflict: Conflict) async throws {
         let choice = stage.pick(["mine", "theirs", "both"])
         stage.log("\(device.number): resolves \(issue.id) as \(choice ?? "")")
+        ledger.seen[device.number, default: []].formUnion(conflict.fields.flatMap { Mark.all(in: $0.theirs) })
         if choice == "both" { ledger.allowAgain(Set(conflict.fields.flatMap { Mark.all(in: $0.theirs) })) }
         let before = try listed()
         try await device.store.resolve(issue, as: choice == "mine" ? .mine : choice == "theirs" ? .theirs : .both)
@@ -128,6 +135,11 @@ struct OutboxWatch {
     }
 
     // MARK: Checks
+
+    func checkRecordsDecode() async throws {
+        let unreadable = try await device.unreadableRecords()
+        stage.check(.everyRecordDecodes, unreadable.isEmpty, "Device \(device.number) cannot decode \(unreadable).")
+    }
 
     func checkWhatIsShown(on server: SimulatedServer) throws {
         let issues = try device.issues().map(ListedWrite.init)
@@ -167,7 +179,8 @@ struct OutboxWatch {
         let marks = Mark.all(in: issue.fields)
         let isCreate = issue.operation == .create || stage.planted == .noCreateIsGone
         stage.check(
-            .noCreateIsGone, issue.issue != .gone || !isCreate, "\(name) says that a create met a deleted record.")
+            .noCreateIsGone, issue.issue != .gone || !isCreate || user.savesOfRemovedNotes.contains(issue.id),
+            "\(name) says that a create met a deleted record.")
         stage.check(
             .onlyDoubtIsUnknown,
             issue.issue != .outcomeUnknown || marks.isEmpty || marks.contains { ledger[$0].wasInDoubt },

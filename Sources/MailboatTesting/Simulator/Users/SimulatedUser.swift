@@ -9,6 +9,8 @@ final class SimulatedUser {
     private(set) var deletedBirths: [JSONValue: Set<Mark>] = [:]
     /// The creates of the notes that this user has made, and not deleted.
     private(set) var ownNotes: [Mark] = []
+    /// The issues that came of saving a note that a pull had removed.
+    private(set) var savesOfRemovedNotes = Set<WriteID>()
     /// A note as an editor that is still open loaded it.
     private var openNote: SimulatedNote?
     private var deletedNotes: [String] = []
@@ -26,11 +28,13 @@ final class SimulatedUser {
 
     /// Editors close when the device goes back to a backup.
     func forget() {
-        openNote = nil
+        closeEditors()
         deletedNotes = []
         ownNotes = []
         draft = nil
     }
+
+    func closeEditors() { openNote = nil }
 
     func edit() async throws {
         let notes = try device.notes()
@@ -76,7 +80,7 @@ final class SimulatedUser {
     private func replace(text: String?) { ledger.giveUp(Mark.all(inText: text), on: device.number) }
 
     private var editTime: Int64? {
-        stage.scenario.policy == .latestWins ? Int64(device.clock.now.timeIntervalSince1970) : nil
+        device.version.policy == .latestWins ? Int64(device.clock.now.timeIntervalSince1970) : nil
     }
 
     // MARK: Creating
@@ -85,6 +89,9 @@ final class SimulatedUser {
         let reused = stage.scenario.naturalIDs ? "n\(stage.number(in: 0..<6))" : deletedNotes.popLast()
         guard !notes.contains(where: { $0.id == reused }) else { return }
         var note = SimulatedNote(id: reused ?? "", birth: newMark(), title: newMark(), folder: refer(to: folder))
+        if stage.chance(0.5) { note.items = [newItem(), newItem()] }
+        if stage.chance(0.3) { note.secret = "a secret" }
+        if let reused { try giveUpEarlierSave(of: reused) }
         note.team = device.isFiltered || stage.chance(0.6) ? .red : .blue
         let saved =
             try await reused != nil
@@ -94,10 +101,18 @@ final class SimulatedUser {
                 note.id = id
                 return note
             }
+        if let reused, let issue = try goneSave(of: reused), issue.fields.birth == Mark.all(inText: note.birth).first {
+            savesOfRemovedNotes.insert(issue.id)
+        }
         if reused == nil { ownNotes += Mark.all(inText: note.birth) }
         stage.log(
             "\(device.number): creates \(saved.id.recordID.summary) as \(note.birth), with \(note.title) in \(note.folder ?? 0)"
         )
+    }
+
+    private func newItem() -> SimulatedNote.Item {
+        let mark = ledger.newMark(on: device.number)
+        return SimulatedNote.Item(id: "i\(mark.number)", text: mark.description)
     }
 
     private func createFolders(in parent: SimulatedFolder?) async throws {
@@ -135,21 +150,26 @@ final class SimulatedUser {
 
     private func change(_ seen: SimulatedNote, isStale: Bool, folder: SimulatedFolder?) async throws {
         var note = seen
-        switch stage.number(in: 0..<14) {
+        switch stage.number(in: 0..<23) {
         case 0..<3: note.like(as: newMark())
         case 3..<5 where note.body != nil: note.body = rewording(note.body ?? "")
         case 5 where folder != nil:
             replace(["folder": seen.folder?.recordID ?? .null])
             if seen.folder != folder?.id { note.folder = refer(to: folder) }
         case 6: note.team = seen.team == .red ? .blue : .red
-        case 7 where !note.items.isEmpty:
-            let index = stage.number(in: 0..<note.items.count)
-            replace(text: note.items[index].text)
-            note.items[index].text = newMark()
+        case 7, 14..<18: change(&note.items)
         case 8 where !isStale:
             replace(try seen.json.filtered { key, _ in key == "photo" })
             note.photo = try await stagePhoto()
-        case 9..<11:
+        case 18..<20:
+            replace(try seen.json.filtered { key, _ in key == "progress" })
+            note.progress =
+                stage.chance(0.2) ? .open : stage.chance(0.5) ? .started(by: newMark()) : .dropped(why: newMark())
+        case 20 where device.version.hasSecret: note.secret = "secret \(stage.number(in: 0..<100))"
+        case 21 where device.version.hasLabel:
+            replace(text: seen.label)
+            note.label = newMark()
+        case 9..<11 where device.version.writesColour || stage.planted == .serverOnlyFieldsStayUnsent:
             replace(text: seen.colour)
             note.colour = seen.colour == nil || stage.chance(0.6) ? newMark() : nil
             note.edited = editTime ?? note.edited
@@ -162,6 +182,21 @@ final class SimulatedUser {
         try await save(note, from: seen, isStale: isStale)
         if stage.planted == .filesStayWhileNeeded, let url = note.photo.flatMap(device.store.url(of:)) {
             try StoreFolder.remove(url)
+        }
+    }
+
+    /// Edits, removes, moves or adds one item.
+    private func change(_ items: inout [SimulatedNote.Item]) {
+        let index = stage.pick(Array(items.indices))
+        switch (stage.number(in: 0..<6), index) {
+        case (0..<2, let index?):
+            replace(text: items[index].text)
+            items[index].text = newMark()
+        case (2, let index?): replace(text: items.remove(at: index).text)
+        case (3, let index?):
+            let item = items.remove(at: index)
+            items.insert(item, at: stage.number(in: 0..<items.count + 1))
+        default: items.insert(newItem(), at: index ?? 0)
         }
     }
 
@@ -221,6 +256,80 @@ final class SimulatedUser {
         replace(fields)
         deletedBirths[id, default: []].insert(birth)
         ledger.deletes.append(ledger.intent(about: birth, on: device.number))
+    }
+
+    // MARK: Saving copies that a pull has overtaken
+
+    /// The notes as screens hold them before a sync, and how many writes had been made by then.
+    struct HeldCopies {
+        let notes: [SimulatedNote]
+        let markCount: Int
+    }
+
+    /// Only notes that the device has not written to are held, so that whatever then changes them is a pull.
+    func holdCopies() throws -> HeldCopies {
+        let written = try device.pendingWrites().map(ListedWrite.init) + device.issues().map(ListedWrite.init)
+        let notes = try device.notes().filter { note in
+            !written.contains { $0.recordID ?? $0.fields["note"] == note.id.recordID }
+        }
+        return HeldCopies(notes: notes, markCount: ledger.entries.count)
+    }
+
+    /// Gives a held note a new title, and saves it with no word of what it was loaded from.
+    func saveStaleCopy(among held: HeldCopies) async throws {
+        let untouched = try holdCopies().notes
+        guard !ledger.entries[held.markCount...].contains(where: { $0.device == device.number }) else { return }
+        let shown = try device.notes().map(\.id)
+        for old in held.notes {
+            if let new = untouched.first(where: { $0.id == old.id }), old.body != nil, new.body != old.body {
+                return try await save(old, over: new)
+            }
+            if !shown.contains(old.id), !stage.scenario.naturalIDs, !device.isFiltered {
+                return try await saveRemoved(old)
+            }
+        }
+    }
+
+    private func save(_ old: SimulatedNote, over new: SimulatedNote) async throws {
+        var note = new
+        replace(text: new.title)
+        note.title = newMark()
+        note.body = old.body
+        stage.log(
+            "\(device.number): saves \(note.title) in \(note.id.recordID.summary), with the stale \(old.body ?? "")")
+        let saved =
+            try await stage.planted == .staleSavesKeepNewerValues
+            ? device.store.save(note, from: new) : device.store.save(note)
+        let isListed = try device.issues().contains {
+            $0.kind == .overridden && $0.fields["body"]?.stringValue == old.body
+        }
+        stage.check(
+            .staleSavesKeepNewerValues, saved.body == new.body && saved.title == note.title && isListed,
+            "Device \(device.number) undid a newer text, or did not list the older one.")
+    }
+
+    private func saveRemoved(_ old: SimulatedNote) async throws {
+        var note = old
+        replace(text: old.title)
+        note.title = newMark()
+        stage.log("\(device.number): saves \(note.title) in \(note.id.recordID.summary), which was removed")
+        try await device.store.save(note)
+        let issue = try goneSave(of: note.id)
+        if let issue { savesOfRemovedNotes.insert(issue.id) }
+        if let issue, stage.planted == .removedRecordsStayRemoved { try await device.store.retry(issue.id) }
+        stage.check(
+            .removedRecordsStayRemoved, try issue != nil && !device.notes().contains { $0.id == note.id },
+            "Device \(device.number) brought back a deleted note without being asked to.")
+    }
+
+    /// The issue that holds a whole note which was saved after a pull had removed it.
+    private func goneSave(of id: String) throws -> SyncIssue? {
+        try device.issues().last { $0.recordID == id.recordID && $0.kind == .gone && $0.operation == .create }
+    }
+
+    /// Saving a removed note again replaces what was saved under its id before.
+    private func giveUpEarlierSave(of id: String) throws {
+        if let issue = try goneSave(of: id) { replace(issue.fields) }
     }
 
     // MARK: Actions and drafts
