@@ -17,10 +17,12 @@ public final class RecordEditor<Record: OfflineRecord>: Sendable {
     private let database: Database
     private let state: Locked<State>
 
-    init(_ record: Record, isNew: Bool, in database: Database) {
+    package init(_ record: Record, isNew: Bool, in database: Database) {
         self.database = database
         state = Locked(State(base: record, isNew: isNew))
     }
+
+    package var isNew: Bool { state.current.isNew }
 
     /// The record as the editor last loaded or saved it.
     public var value: Record { state.current.base }

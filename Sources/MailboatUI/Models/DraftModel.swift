@@ -6,26 +6,20 @@ import Observation
 @MainActor @Observable public final class DraftModel<Value: Codable & Sendable> {
     /// What the user is writing. Bind a field to it.
     public var value: Value {
-        get { shown }
-        set {
-            shown = newValue
-            writer.unsaved = newValue
-            isSaved = false
-            scheduleSave()
-        }
+        get { autosave.value }
+        set { autosave.edit(newValue) }
     }
     /// Whether every edit is on disk.
-    public private(set) var isSaved = true
+    public var isSaved: Bool { autosave.isSaved }
     /// Why the last save failed. The edit is kept, and the next save tries again.
-    public private(set) var error: MailboatError?
+    public var error: MailboatError? { autosave.error }
 
-    private var shown: Value
+    private let drafts: Drafts<Value>
+    private let key: String
     private let empty: Value
-    private let writer: DraftWriter<Value>
-    private let clock: any SyncClock
-    private let delay: Duration
-    @ObservationIgnored private var saving: Job?
-    @ObservationIgnored private var leaving: Job?
+    /// What was last loaded or saved, so that another device's version becomes a conflict and is not overwritten.
+    private let original: Locked<Value?>
+    private let autosave: Autosave<Value>
 
     /// Loads the draft under a key, or starts with `empty`. It waits for that, so typing cannot overwrite a draft that
     /// was not shown yet.
@@ -40,58 +34,42 @@ import Observation
     ) async throws {
         await drafts.database.saveHeldEdits()
         let stored = try await drafts.find(key)?.value
-        shown = stored ?? empty
+        let original = Locked(stored)
+        self.drafts = drafts
+        self.key = key
         self.empty = empty
-        self.delay = delay
-        clock = drafts.database.options.clock
-        writer = DraftWriter(drafts, key: key)
-        writer.original = stored
-        leaving = drafts.database.on(.background) { [weak self] in self?.saving = nil }
+        self.original = original
+        autosave = Autosave(stored ?? empty, in: drafts.database, delay: delay) { value in
+            try await drafts.save(value, key: key, from: original.current)
+            original.withValue { $0 = value }
+        }
     }
 
     /// Saves now.
-    public func save() async { note(await failure { try await writer.save() }) }
+    public func save() async { _ = await failure(of: autosave.save) }
 
     /// Removes the draft, and starts again with the empty value.
     public func discard() async throws {
-        writer.unsaved = nil
-        try await end { try await $0.discard($1) }
+        autosave.dropUnsaved()
+        try await end { [drafts, key] in try await drafts.discard(key) }
     }
 
     /// Queues the draft as an action and removes it, in one commit, and starts again with the empty value.
     @discardableResult
     public func submit() async throws -> ActionHandle where Value: OfflineAction {
-        try await writer.save()
-        return try await end { try await $0.submit($1) }
+        try await autosave.save()
+        return try await end { [drafts, key] in try await drafts.submit(key) }
     }
 
-    private func end<Outcome: Sendable>(_ body: @escaping @MainActor (Drafts<Value>, String) async throws -> Outcome)
-        async throws -> Outcome
+    /// What is typed meanwhile is a new draft.
+    private func end<Outcome: Sendable>(_ body: @escaping @MainActor () async throws -> Outcome) async throws -> Outcome
     {
-        let outcome = try await writer.inTurn { [writer] in
-            let outcome = try await body(writer.drafts, writer.key)
-            writer.original = nil
+        try await autosave.startAgain { [original] in
+            let outcome = try await body()
+            original.withValue { $0 = nil }
             return outcome
+        } with: { [empty] _ in
+            empty
         }
-        // What was typed meanwhile is a new draft.
-        if writer.unsaved == nil { shown = empty }
-        note(nil)
-        return outcome
-    }
-
-    private func scheduleSave() {
-        guard saving == nil else { return }
-        saving = Job { [weak self, writer, clock, deadline = clock.uptime + delay] in
-            // Cancelling the wait is how a save is brought forward.
-            do { try await clock.sleep(until: deadline) } catch {}
-            if !Task.isCancelled { self?.saving = nil }
-            let error = await failure { try await writer.save() }
-            self?.note(error)
-        }
-    }
-
-    private func note(_ error: MailboatError?) {
-        self.error = error
-        isSaved = writer.unsaved == nil
     }
 }

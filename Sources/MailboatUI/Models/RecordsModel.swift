@@ -6,7 +6,7 @@ import Observation
     /// The records of the pages that have been asked for.
     public private(set) var rows: [Tracked<Record>] = []
     /// Why the query, or loading more, failed.
-    public private(set) var error: MailboatError?
+    public var error: MailboatError? { queryError ?? loadError }
     /// Whether older records are being fetched from the server.
     public private(set) var isLoadingMore = false
     /// Whether ``loadMore()`` may find more, on this device or in the feed.
@@ -18,6 +18,8 @@ import Observation
     private let query: RecordQuery<Record>
     private let pageSize: Int?
     private let feed: SyncScope<Record>?
+    private var queryError: MailboatError?
+    private var loadError: MailboatError?
     private var hasMoreHere = false
     private var feedHasOlder = false
     @ObservationIgnored private var limit: Int?
@@ -47,9 +49,9 @@ import Observation
         let nextLimit = pageSize.map { rows.count + $0 }
         if !hasMoreHere, let feed {
             isLoadingMore = true
-            error = await failure { try await store.loadOlder(feed) }
+            loadError = await failure { try await store.loadOlder(feed) }
             isLoadingMore = false
-            guard error == nil else { return }
+            guard loadError == nil else { return }
         }
         limit = nextLimit
         start()
@@ -61,11 +63,19 @@ import Observation
         let read: @Sendable (StoreReader) throws -> Reading = { [feed] reader in
             (try reader.fetch(tracking: query), try feed.map { try reader.status(of: $0).hasOlder } ?? false)
         }
-        do { show(try store.read(read)) } catch { self.error = MailboatError(wrapping: error) }
-        job = .following(store.observe(read)) { [weak self] in
-            self?.show($0)
-        } failed: { [weak self] in
-            self?.error = $0
+        do { show(try store.read(read)) } catch { queryError = MailboatError(wrapping: error) }
+        job = Job { [weak self, results = store.observe(read)] in
+            var iterator = results.makeAsyncIterator()
+            // A query that fails, as when no record decodes, may work again after a pull.
+            repeat {
+                do {
+                    // A value may be on its way when the job is replaced, and must not overwrite its successor's.
+                    while let reading = try await iterator.next(), !Task.isCancelled { self?.show(reading) }
+                    return
+                } catch {
+                    if !Task.isCancelled { self?.queryError = MailboatError(wrapping: error) }
+                }
+            } while iterator.isListening && !Task.isCancelled
         }
     }
 
@@ -73,5 +83,6 @@ import Observation
         rows = Array(reading.rows.prefix(limit ?? .max))
         hasMoreHere = reading.rows.count > rows.count
         feedHasOlder = reading.hasOlder
+        queryError = nil
     }
 }

@@ -19,7 +19,9 @@
                 Section { ForEach(outbox.issues, id: \.id) { issue in row(for: issue, in: outbox) } }
                 Section {
                     ForEach(outbox.pending, id: \.id) { write in
-                        WriteRow(write.id, name: write.collection, reason: write.reason, outbox: outbox)
+                        WriteRow(
+                            write.id, name: write.collection, reason: write.reason, retry: Wording.retry, outbox: outbox
+                        )
                     }
                 }
             } else {
@@ -41,7 +43,8 @@
                 Text(verbatim: issue.reason)
                 TaskButton(Wording.acceptRemovals) { await outbox.acceptRemovals() }
             } else {
-                WriteRow(issue.id, name: issue.collection, reason: issue.reason, outbox: outbox)
+                let retry = [.replaced, .overridden].contains(issue.kind) ? Wording.restore : Wording.retry
+                WriteRow(issue.id, name: issue.collection, reason: issue.reason, retry: retry, outbox: outbox)
             }
         }
     }
@@ -50,10 +53,12 @@
         private let id: WriteID
         private let name: String
         private let reason: String?
+        private let retry: Text
         private let outbox: OutboxModel
         @State private var isConfirming = false
 
-        init(_ id: WriteID, name: String, reason: String?, outbox: OutboxModel) {
+        init(_ id: WriteID, name: String, reason: String?, retry: Text, outbox: OutboxModel) {
+            self.retry = retry
             self.id = id
             self.name = name
             self.reason = reason
@@ -65,7 +70,7 @@
                 Text(verbatim: name).font(.headline)
                 if let reason { Text(verbatim: reason) } else { Wording.waiting }
                 HStack {
-                    TaskButton(Wording.retry) { await outbox.retry(id) }
+                    TaskButton(retry) { await outbox.retry(id) }
                     Button(role: .destructive, action: { isConfirming = true }, label: { Wording.discard })
                 }
                 .buttonStyle(BorderedButtonStyle())

@@ -21,6 +21,7 @@
         static var removeDownload: Text { text("Remove download") }
         static var syncNow: Text { text("Sync now") }
         static var retry: Text { text("Retry") }
+        static var restore: Text { text("Restore") }
         static var discard: Text { text("Discard") }
         static var discardQuestion: Text { text("Discard this change for good?") }
         static var acceptRemovals: Text { text("Remove from this device") }

@@ -23,7 +23,7 @@ public struct LiveResults<Element: Sendable>: AsyncSequence, Sendable {
 
         fileprivate init(source: LiveResults) { self.source = source }
 
-        var isListening: Bool { subscription != nil }
+        package var isListening: Bool { subscription != nil }
 
         /// The first value, and after that each one that differs from the last.
         public mutating func next() async throws -> Element? {
@@ -35,6 +35,11 @@ public struct LiveResults<Element: Sendable>: AsyncSequence, Sendable {
                 }
             } catch let error as MailboatError where error.code == .closed {
                 watch.waker.wake()
+            } catch {
+                // The value after a failure is news, even if it equals the one before.
+                lastDigest = nil
+                lastValue = nil
+                throw error
             }
             return nil
         }
