@@ -56,6 +56,9 @@ let package = Package(
                 "TestSupport",
             ]),
         .testTarget(name: "MailboatEngineTests", dependencies: ["Mailboat", "MailboatTesting", "TestSupport"]),
+        .testTarget(
+            name: "MailboatDefaultsTests",
+            dependencies: ["Mailboat", "MailboatCouchDB", "MailboatSupabase", "MailboatTesting", "TestSupport"]),
         .testTarget(name: "MailboatCacheTests", dependencies: ["Mailboat", "MailboatTesting", "TestSupport"]),
         .testTarget(
             name: "MailboatUITests", dependencies: ["Mailboat", "MailboatTesting", "MailboatUI", "TestSupport"]),

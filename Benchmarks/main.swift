@@ -10,6 +10,7 @@ for section in CommandLine.arguments.dropFirst() {
         try await RatioBenchmarks.run(on: City.samples(from: file))
     case "live": try await LiveBenchmarks.run()
     case "size": try await SizeBenchmarks.run()
+    case "growth": try await GrowthBenchmarks.run()
     case "cache": try await CacheBenchmarks.run()
     case "network", "network-table": try await NetworkBenchmarks.run(asTable: section == "network-table")
     default: throw WrongResult(description: "There is no section '\(section)'.")

@@ -117,6 +117,7 @@ public struct CouchDBBackend: SyncBackend {
             serverIdentity: checked.serverIdentity)
         // A purge leaves no change behind, and neither does a restore that took none of the anchors.
         page.needsRelisting = true
+        page.needsFiltering = true
         return page
     }
 }

@@ -9,7 +9,7 @@ import MailboatHTTP
 ///         buckets: ["listings.photo": "photos"])
 ///
 /// A collection is the table of its name, which needs the set-up that `mailboat sql` prints. A scope's parameters
-/// filter by column, so declare each as a field. Actions are not sent: they stay queued unless another backend
+/// filter by column. Actions are not sent: they stay queued unless another backend
 /// takes them.
 public struct SupabaseBackend: SyncBackend {
     private let functions: DatabaseFunctions
@@ -87,10 +87,12 @@ public struct SupabaseBackend: SyncBackend {
             ])
         let items = try RowAnswer.all(at: "items", in: reply, count: 0...Int.max)
         guard let identity = reply.value(at: ["identity"])?.stringValue else { throw reply.unrecognised(as: "a page") }
-        return PullPage(
+        var page = PullPage(
             records: items.compactMap { $0.record(in: request.collection) }, deleted: items.compactMap(\.gone),
             next: reply.value(at: ["next"])?.stringValue, cursor: reply.value(at: ["cursor"])?.stringValue,
             serverIdentity: identity)
+        page.needsFiltering = true
+        return page
     }
 
     /// Fetches records by id. One that row-level security hides counts as deleted.

@@ -11,6 +11,11 @@ import Testing
     }
 
     @Test func aPreviewWorksLikeAStoreAndLeavesNoFile() async throws {
+        let folder = try await usePreview()
+        try await until { !FileManager.default.fileExists(atPath: folder.path) }
+    }
+
+    private func usePreview() async throws -> URL {
         let store = OfflineStore.preview([Note(title: "Oats")], [Post(id: 7, text: "Hi")])
         let model = RecordsModel(Note.all.order(by: \.title), store: store)
         #expect(model.rows.map(\.state) == [.synced])
@@ -22,7 +27,7 @@ import Testing
         try await shows { remote.state.data == 1 }
         try await store.sync()
         #expect(try await store.fetch(Note.all).count == 2)
-        #expect(!FileManager.default.fileExists(atPath: store.database.folder.url.path))
+        return store.database.folder.url
     }
 
     @Test func previewsDoNotShareRecords() async throws {

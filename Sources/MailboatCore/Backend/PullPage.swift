@@ -38,6 +38,9 @@ public struct PullPage: Hashable, Sendable {
     /// The changes since a cursor can miss something, so even a whole collection is listed afresh now and then.
     package var needsRelisting = false
 
+    /// The scope's parameters are names of fields, and the page may hold records that do not match them.
+    package var needsFiltering = false
+
     /// Creates a page.
     public init(
         records: [ServerRecord], deleted: [JSONValue] = [], next: String? = nil, cursor: String? = nil,

@@ -20,17 +20,17 @@ enum FieldRules {
     }
 
     /// Two texts joined, or two lists. Other values cannot be joined, so the user's own stands.
-    static func join(mine: JSONValue?, theirs: JSONValue?) -> JSONValue? {
+    static func join(mine: JSONValue?, theirs: JSONValue?, identityKey: String?) -> JSONValue? {
         switch (mine.nonNull, theirs.nonNull) {
         case (.string(let a), .string(let b)): .string([a, b].filter { !$0.isEmpty }.joined(separator: "\n\n"))
-        case (.array(let a), .array(let b)): .array(join(a, b))
+        case (.array(let a), .array(let b)): .array(join(a, b, identityKey: identityKey))
         case (let mine, let theirs): mine ?? theirs
         }
     }
 
     /// An item that both lists have is taken from the first.
-    private static func join(_ first: [JSONValue], _ second: [JSONValue]) -> [JSONValue] {
-        let matcher = ListMatcher(for: [first, second])
+    private static func join(_ first: [JSONValue], _ second: [JSONValue], identityKey: String?) -> [JSONValue] {
+        let matcher = ListMatcher(for: [first, second], known: identityKey.map { [$0] } ?? [])
         var listed = Set<JSONValue>()
         return (first + second).filter { listed.insert(matcher.identity(of: $0)).inserted }
     }

@@ -30,7 +30,7 @@ extension Merger {
             record = suited(to: change).merge(seen: change.seen, fields: change.fields, into: theirs) { field in
                 switch resolution {
                 case .theirs: field.theirs
-                case .both: joining(field, in: theirs)
+                case .both: joining(field, in: theirs, shape: change.shape)
                 default: field.mine
                 }
             }
@@ -48,8 +48,9 @@ extension Merger {
     }
 
     /// Both values, unless the app's type could not decode that. An enum's case, a date or a UUID only looks like a text.
-    private func joining(_ field: FieldConflict, in theirs: JSONObject) -> JSONValue? {
-        let joined = FieldRules.join(mine: field.mine, theirs: field.theirs)
+    private func joining(_ field: FieldConflict, in theirs: JSONObject, shape: Shape?) -> JSONValue? {
+        let joined = FieldRules.join(
+            mine: field.mine, theirs: field.theirs, identityKey: shape?.identityKeys[field.field])
         var record = theirs
         record.set(joined, at: theirs[field.field] == nil ? field.field.pathComponents : [field.field])
         let spoilsRecord =

@@ -18,9 +18,11 @@ struct Timestamp: Codable, Hashable, Sendable {
         now.uptime >= uptime ? now.uptime - uptime : max(now.uptime, now.date - date)
     }
 
-    /// Seconds that have passed by either clock. After a restart, the uptime alone can hide weeks.
+    /// Seconds that have probably passed. After a restart the uptime alone can hide weeks, so the date counts once it is
+    /// further ahead than a user would set it.
     func likelyElapsed(_ clock: any SyncClock) -> Double {
-        max(leastElapsed(clock), clock.now.timeIntervalSince1970 - date)
+        let byDate = clock.now.timeIntervalSince1970 - date
+        return max(leastElapsed(clock), byDate > 2 * 86_400 ? byDate : 0)
     }
 
     /// Seconds that may have passed.
@@ -28,7 +30,7 @@ struct Timestamp: Codable, Hashable, Sendable {
         let now = Timestamp(clock)
         // With the date set back, a restart could hide any span.
         guard now.date >= date - 60 else { return .infinity }
-        return likelyElapsed(clock)
+        return max(leastElapsed(until: now), now.date - date)
     }
 }
 

@@ -38,7 +38,7 @@ struct Scope: Sendable {
         guard !isWhole else { return true }
         var isSure = !parameters.isEmpty
         for (name, wanted) in parameters {
-            let isDeclared = collection.schema.field(name) != nil
+            let isDeclared = collection.schema.field(name) != nil || progress.list.needsFiltering
             isSure = isSure && isDeclared
             guard isDeclared || progress.list.matchedParameters.contains(name) else { continue }
             let value = try Self.value(of: name, in: json)

@@ -40,7 +40,7 @@ private struct Card: OfflineRecord, Equatable {
         let page = try await a.synced(Page(likes: 5))
         try await a.store.delete(Page.self, id: page.id)
         try await a.store.save(page)
-        try world.edit(page.id, in: "pages", ["views": 1])
+        try world.edit(page.id, in: "pages", ["furthest": 1])
         if isDiscarded {
             try await a.store.discard(a.store.pendingWrites()[0].id)
         } else {
@@ -48,7 +48,7 @@ private struct Card: OfflineRecord, Equatable {
             try await a.store.resolve(a.store.issues()[0], as: .theirs)
         }
         try await a.store.sync()
-        #expect(try await a.store.fetch(Page.all) == [page])
+        #expect(try await a.store.fetch(Page.all) == [Page(id: page.id, likes: 5, furthest: 1)])
     }
 
     @Test func aLocalFieldThatBecomesSyncedIsSent() async throws {

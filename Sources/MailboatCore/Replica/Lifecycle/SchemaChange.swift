@@ -42,6 +42,7 @@ struct SchemaChange {
         let collection = try transaction.collection(schema.name)
         if (old.schema.idKind == .string) != (schema.idKind == .string) { try respellKeys(of: collection) }
         if old.schema.idKey != schema.idKey { try moveIDs(of: collection) }
+        if !schema.isLocalOnly { try listLocalValues(takenOverIn: collection) }
         if old.schema.isLocalOnly, !schema.isLocalOnly { try queueUploads(collection) }
         try transaction.outbox.reindex()
         let shared = old.localKeys.filter { !collection.unsentKeys.contains($0) }
@@ -123,6 +124,18 @@ struct SchemaChange {
             row.json = view.removing(keys).bytes
             row.version = nil
             try transaction.views(collection).rebuild(key, from: row, server: records.serverCopy(in: row))
+        }
+    }
+
+    /// The next pull wipes a local value whose field only the server writes from now on, and it is the only copy.
+    private func listLocalValues(takenOverIn collection: StoredCollection) throws {
+        let keys = schema.keys(withAccess: .serverOnly).filter { old.schema.isLocalOnly || old.localKeys.contains($0) }
+        guard !keys.isEmpty else { return }
+        let records = transaction.records(collection)
+        try records.forEachKey { key in
+            guard let view = try records.row(key)?.view else { return }
+            let body = WriteBody(.create(view, in: schema), at: transaction.options.clock.now)
+            try Self.listUnsendable(keys, of: body, in: transaction)
         }
     }
 

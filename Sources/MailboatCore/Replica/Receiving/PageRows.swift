@@ -28,6 +28,7 @@ struct PageRows {
     mutating func receive(as source: RecordReceiver.RowSource) throws {
         let records = usableRecords()
         let own = records.filter { $0.address.collection.id == scope.collection.id }
+        if page.needsFiltering, !scope.isWhole { scope.progress.list.needsFiltering = true }
         try learn(from: own.filter(\.isPartial))
         var source = source
         source.scope = scope

@@ -64,6 +64,8 @@ struct ListFacts: Codable, Hashable, Sendable {
     var recheckedAt: Timestamp?
     /// Whether it should be listed afresh now and then, although it is a whole collection with a cursor.
     var needsRelisting = false
+    /// Whether every parameter is a field that the device must filter by, declared or not.
+    var needsFiltering = false
     var wasToldOfRoundSize = false
     var wasToldOfIgnoredFilter = false
 

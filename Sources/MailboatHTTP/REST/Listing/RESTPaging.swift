@@ -50,8 +50,8 @@ public struct RESTPaging: Sendable {
 
     /// Sends fields of a page's last record as query items, until a page is empty.
     ///
-    /// `["since": "updated_at", "after_id": "id"]` names each item and its field. Together the fields must be unique, and
-    /// the order of the list.
+    /// `["since": "updated_at", "after_id": "id"]` names each item and its field. They are what the list is sorted by.
+    /// Without the id among them, pages overlap, so that records with equal values are missed only if they fill a page.
     public static func after(_ fields: [String: String]) -> RESTPaging { RESTPaging(style: .keyset(fields)) }
 
     /// Sends how many records to skip. Pages overlap by a record, and if the list has shifted it is begun again.
@@ -98,12 +98,13 @@ extension RESTPaging {
             if try hasEnded(hasMore) ?? isMissing { return nil }
             guard !isMissing else { throw Self.lacking("'\(path)'") }
             return PagePlace(query: [parameter: token])
-        case .keyset:
+        case .keyset(let fields):
             guard !items.isEmpty else { return nil }
-            guard let query = items.reversed().lazy.compactMap(keyset).first else {
-                throw Self.lacking("the fields that it is paged by")
-            }
-            return PagePlace(query: query)
+            let places = items.reversed().lazy.compactMap(keyset)
+            guard let last = places.first else { throw Self.lacking("the fields that it is paged by") }
+            guard !fields.values.contains(request.idKey) else { return PagePlace(query: last) }
+            // The next record may have the same values as the last, and going on behind those would skip it.
+            return PagePlace(query: places.first { $0 != last } ?? last)
         case .offset(let parameter):
             // A feed shifts with every new record, and the store removes nothing that a feed's page lacks.
             if let place, !request.isFeed, items.first?[request.idKey] != place.lastID {
