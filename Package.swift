@@ -41,19 +41,21 @@ let package = Package(
             ],
             path: "Benchmarks", exclude: ["scale.py", "slow_server.py"], packageAccess: false),
         .target(
-            name: "TestSupport", dependencies: ["Mailboat", "MailboatTesting"],
+            name: "TestSupport", dependencies: ["Mailboat", "MailboatSQLite", "MailboatTesting"],
             path: "Tests/TestSupport"),
+        .executableTarget(
+            name: "AccountApp", dependencies: ["Mailboat"], path: "Tests/AccountApp", packageAccess: false),
         .testTarget(name: "MailboatCouchDBTests", dependencies: ["MailboatCouchDB", "MailboatTesting", "TestSupport"]),
         .testTarget(
             name: "MailboatTests", dependencies: ["Mailboat", "MailboatSQLite", "MailboatTesting", "TestSupport"]),
         .testTarget(
             name: "MailboatCLITests",
-            dependencies: ["MailboatCLI", "Mailboat", "MailboatSQLite", "MailboatTesting", "TestSupport"]),
+            dependencies: ["AccountApp", "MailboatCLI", "Mailboat", "MailboatSQLite", "MailboatTesting", "TestSupport"]),
         .testTarget(
             name: "MailboatSoakTests",
             dependencies: [
-                "MailboatCLI", "Mailboat", "MailboatCouchDB", "MailboatSQLite", "MailboatSupabase", "MailboatTesting",
-                "TestSupport",
+                "AccountApp", "MailboatCLI", "Mailboat", "MailboatCouchDB", "MailboatSQLite", "MailboatSupabase",
+                "MailboatTesting", "TestSupport",
             ]),
         .testTarget(name: "MailboatEngineTests", dependencies: ["Mailboat", "MailboatTesting", "TestSupport"]),
         .testTarget(

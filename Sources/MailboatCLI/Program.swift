@@ -6,7 +6,7 @@ enum Program {
     /// In the order that `--help` lists them.
     static let commands: [Command] = [
         .demo, .initialize, .put, .import, .get, .list, .delete, .sync, .status, .outbox, .retry, .discard, .conflicts,
-        .resolve, .simulate, .check, .sql,
+        .resolve, .overwritten, .export, .repair, .simulate, .check, .sql,
     ]
 
     static func main() async {

@@ -45,6 +45,23 @@ package final class Connection {
 
     package var lastInsertedRow: Int64 { sqlite3_last_insert_rowid(handle) }
 
+    /// Some of the file's own bytes, or none past its end. It uses SQLite's descriptor, since closing a second one would
+    /// drop every lock that this process has on the file.
+    package func fileBytes(_ count: Int, at offset: Int64) throws -> [UInt8] {
+        var file: UnsafeMutablePointer<sqlite3_file>?
+        sqlite3_file_control(handle, "main", SQLITE_FCNTL_FILE_POINTER, &file)
+        var size: sqlite3_int64 = 0
+        guard let methods = file?.pointee.pMethods?.pointee, methods.xFileSize(file, &size) == SQLITE_OK else {
+            throw SQLiteError(code: SQLITE_IOERR, message: "the file's size could not be read")
+        }
+        var bytes = [UInt8](repeating: 0, count: max(0, min(count, Int(clamping: size - offset))))
+        let length = Int32(clamping: bytes.count)
+        guard length == 0 || methods.xRead(file, &bytes, length, offset) == SQLITE_OK else {
+            throw SQLiteError(code: SQLITE_IOERR, message: "the file could not be read")
+        }
+        return bytes
+    }
+
     /// Runs statements that take no arguments and are not worth caching.
     package func execute(_ script: String) throws {
         let code = sqlite3_exec(handle, script, nil, nil, nil)

@@ -15,6 +15,14 @@ import Testing
     ]
     private static let badFiles: [(String, String)] = [
         ("{}", "'backend' is missing"),
+        (
+            #"{"backend": {"kind": "rest", "url": "http://127.0.0.1/", "formerServers": ["old"]}}"#,
+            "'backend.formerServers' must start"
+        ),
+        (
+            #"{"backend": {"kind": "rest", "url": "http://127.0.0.1/", "allowCleartext": "yes"}}"#,
+            "must be true or false"
+        ),
         ("{\n\"backend\": }", "line 2"),
         (#"{"backend": {"kind": "soap"}}"#, "unknown value 'soap'"),
         (#"{"backend": {"kind": "rest"}}"#, "'backend.url' is missing"),

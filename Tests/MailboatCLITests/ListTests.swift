@@ -26,6 +26,29 @@ import Testing
         #expect(try await store.lines("list", "cities", "--search", "sao PAU").column("id") == [1])
     }
 
+    @Test(arguments: [false, true]) func aNumberIsNeverComparedAsText(isIndexed: Bool) async throws {
+        let store = try await store.cli.device("b", ["rows": ["fields": isIndexed ? ["n": ["indexed": true]] : [:]]])
+        let rows = #"[{"id":1,"n":"900"},{"id":2,"n":950},{"id":3,"n":"many"},{"id":4,"n":100},{"id":5,"n":"1000"}]"#
+        try await store.run("import", "rows", "-", input: rows).exiting(0)
+        let answers: [String: [JSONValue]] = [
+            "n>=920": [2, 5], "n<920": [1, 4], "n!=950": [1, 3, 4, 5], "n<m": [1, 5],
+        ]
+        for (condition, ids) in answers {
+            #expect(try await store.lines("list", "rows", "--where", condition).column("id") == ids, "\(condition)")
+        }
+    }
+
+    @Test func aMistypedCollectionIsAnErrorAlsoWhereAnyIsTaken() async throws {
+        let open = try await store.cli.store("b")
+        try await open.put("cities", ["id": 1])
+        for store in [store, open] {
+            try await store.run("list", "citeis").expectFailure(naming: "Did you mean 'cities'?")
+            try await store.run("get", "Cities", "1").expectFailure(naming: "Did you mean 'cities'?")
+            try await store.run("delete", "towns", "1").expectFailure(
+                naming: "no collection 'towns'. It has: 'cities'.")
+        }
+    }
+
     @Test func aMistakeIsNotTakenForAnAnswer() async throws {
         for condition in ["country", "country='DE'", "name<>Bonn", "size.people<1,000", "id=>1", "country=DE AND id>2"]
         {

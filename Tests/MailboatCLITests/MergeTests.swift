@@ -21,7 +21,7 @@ import Testing
     }
 
     private static let policies: [(JSONValue, JSONValue)] = [
-        (.null, "second"), ("serverWins", "first"), (["latestWins": "at"], "first"),
+        ("localWins", "second"), ("serverWins", "first"), (["latestWins": "at"], "first"),
     ]
 
     @Test(arguments: policies)
@@ -33,6 +33,41 @@ import Testing
         try await b.sync()
         #expect(try await b.get("notes", 1)["title"] == winner)
         #expect(try await b.outbox().column("fields.title") == (winner == "first" ? ["second"] : []))
+    }
+
+    @Test(arguments: [JSONValue.null, "automatic"]) func byDefaultWhatAnEditReplacedIsListedAndCanBeRestored(
+        policy: JSONValue
+    ) async throws {
+        let (a, b) = try await editApart(
+            ["conflicts": policy], base: ["title": "base", "body": "one\ntwo\nthree"],
+            first: ["title": "first", "body": "ONE\ntwo\nthree"],
+            second: ["title": "second", "body": "one\ntwo\nTHREE"])
+        try await b.sync()
+        #expect(try await b.get("notes", 1) == ["id": 1, "title": "second", "body": "ONE\ntwo\nTHREE"])
+        let outbox = try await b.outbox()
+        try #require(outbox.column("state") == ["replaced"] && outbox.column("fields") == [["title": "first"]])
+        try await b.lines("retry", outbox[0]["mutation"].argument)
+        for device in [b, a] { try await device.sync() }
+        #expect(try await a.get("notes", 1)["title"] == "first")
+    }
+
+    @Test func theLogOfOverwrittenValuesCanBeRead() async throws {
+        let (a, b) = try await editApart(
+            ["conflicts": "localWins"], base: ["title": "base"], first: ["title": "first"], second: ["title": "second"])
+        try await b.sync()
+        let log = try await b.lines("overwritten", "--json")
+        #expect(
+            ["id", "field", "base", "mine", "theirs"].flatMap(log.column) == [1, "title", "base", "second", "first"])
+        #expect(try await b.run("overwritten").output.hasSuffix("title  second  first\n"))
+        #expect(try await a.run("overwritten").output == "No value was overwritten.\n")
+    }
+
+    @Test func aFieldThatIsTakenWholeIsNeverMixed() async throws {
+        let (_, b) = try await editApart(
+            ["conflicts": "ask", "fields": ["place": ["merge": "whole"]]], base: ["place": ["x": 0, "y": 0]],
+            first: ["place": ["x": 1, "y": 0]], second: ["place": ["x": 0, "y": 1]])
+        #expect(try await b.sync(exiting: 4)["conflicts"] == 1)
+        #expect(try await b.lines("conflicts", "--json").column("fields") == [["place"]])
     }
 
     @Test(arguments: [("mine", "second"), ("theirs", "first"), ("both", "second\n\nfirst")])

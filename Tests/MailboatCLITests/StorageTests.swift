@@ -27,7 +27,7 @@ import Testing
         try await cli.shell("ulimit -f 600; mailboat import a notes in.json").result().expectFailure(naming: "full")
         #expect(try Data(contentsOf: store.database) == before)
         #expect(try await store.lines("list", "notes") == [note])
-        #expect(try await store.lines("import", "notes", file) == [["imported": 100]])
+        #expect(try await store.lines("import", "notes", file) == [["imported": 100, "minted": 100, "patched": 0]])
     }
 
     @Test func anInitThatFailsLeavesNothing() async throws {

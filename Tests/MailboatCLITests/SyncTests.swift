@@ -73,6 +73,48 @@ import Testing
         try await store.cli.shell("grep -r open-sesame a").result().exiting(1)
     }
 
+    @Test func anotherUsersTokenIsTakenOnlyOnceTheFirstIsForgotten() async throws {
+        func sync(as user: String, _ flags: String...) async throws -> CLIResult {
+            let claims = Data(#"{"sub":"\#(user)"}"#.utf8).base64EncodedString().replacing("=", with: "")
+            return try await store.cli.start(
+                ["sync", store.path] + flags, environment: ["MAILBOAT_TOKEN": "e30.\(claims).x"]
+            ).result()
+        }
+        try await sync(as: "ada").exiting(0)
+        try await store.put("notes", ["id": 2])
+        #expect(try await sync(as: "bob").exiting(3).errors.contains("--forget-user"))
+        #expect(try await server.writeRequests().count == 1)
+        #expect(try await sync(as: "bob", "--forget-user").exiting(0).lines().column("pushed") == [1])
+        try await sync(as: "ada").exiting(3)
+    }
+
+    @Test(arguments: ["retry", "discard", "formerServers"]) func writesForAnotherServerWaitForTheUsersWord(word: String)
+        async throws
+    {
+        try await store.sync()
+        try await store.put("notes", ["id": 2])
+        let other = try await PlainServer()
+        try await other.edit("notes", [["id": 1]])
+        var backend: JSONObject = ["kind": "rest", "url": .string(other.url.absoluteString)]
+        func saveConfig() throws {
+            let config: JSONValue = ["backend": .object(backend), "collections": ["notes": [:]]]
+            _ = try store.cli.file("a/store-config.json", config.description)
+        }
+        try saveConfig()
+        try await store.sync(exiting: 4)
+        #expect(try await other.writeRequests().isEmpty)
+        let issue = try #require(try await store.outbox().first { $0["state"] == "otherServer" })
+        #expect(issue["mutation"].argument.hasPrefix("-"))
+        if word == "formerServers" {
+            backend[word] = [.string(server.url.absoluteString)]
+            try saveConfig()
+        } else {
+            try await store.lines(word, issue["mutation"].argument)
+        }
+        try await store.sync()
+        #expect(try await other.records(in: "notes").column("id") == (word == "discard" ? [1] : [1, 2]))
+    }
+
     @Test func aRejectedWriteCanBeRetriedOrDiscarded() async throws {
         try await store.put("notes", ["id": 2, "title": "Rye"])
         for id: JSONValue in [1, 2] { try await server.refuse("notes", id: id, message: "Not today.") }

@@ -14,7 +14,7 @@ import Testing
 
     @Test(arguments: [
         "demo", "init", "put", "import", "get", "list", "delete", "sync", "status", "outbox", "retry", "discard",
-        "conflicts", "resolve",
+        "conflicts", "resolve", "overwritten", "export", "repair",
     ])
     func everyCommandHasHelp(command: String) async throws {
         let page = try await cli.run(command, "--help").exiting(0)

@@ -19,7 +19,7 @@ extension Command {
         let folder = FileManager.default.temporaryDirectory.appending(path: "mailboat-check-\(UUID())")
         let status: Result<ExitStatus, any Error>
         do {
-            let backend = try config.backend.connect(BackendContext(storeFolder: folder, limits: config.limits))
+            let backend = try config.backend.connect(BackendContext(storeFolder: folder, config: config))
             status = .success(try await suite.runUntilInterrupted(on: backend).print())
         } catch let error as MailboatError where error.isServerTrouble {
             Messages.say(error.message)

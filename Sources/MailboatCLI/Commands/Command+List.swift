@@ -20,7 +20,7 @@ extension Command {
         selection.searchText = invocation[.search]
         let directory = try StoreDirectory(invocation)
         try directory.read { transaction in
-            guard try !directory.isUnused(invocation[.collection], in: transaction) else { return }
+            guard try directory.has(invocation[.collection], in: transaction) else { return }
             try Output.stream { output in try transaction.forEachRecord(selection) { try output.line(json: $0) } }
         }
         return .done

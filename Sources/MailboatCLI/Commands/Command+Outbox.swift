@@ -6,7 +6,12 @@ extension Command {
         details: """
             A waiting write is pending, inDoubt (sent, with no answer yet) or failing. One that was not delivered is
             rejected, gone, unknown (it may have been applied), notTaken or partlyTaken (the server reported a
-            success and shows otherwise), conflict or overridden. A sync that stopped to ask shows as removals.
+            success and shows otherwise), conflict, overridden, or damaged (on disk). Values of the server's that a write
+            replaced show as replaced, and 'retry' restores them.
+
+            Three issues are about no one write, and have a number of zero or less: removals (a sync stopped to ask),
+            otherServer (writes wait that were queued for another server; 'retry' sends them to this one, and 'discard'
+            drops them), and outgrownType (the app's type no longer decodes some records).
             """,
         operands: [.folder], flags: [.json]
     ) { invocation in

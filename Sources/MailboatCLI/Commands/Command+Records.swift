@@ -26,9 +26,9 @@ extension Command {
     ) { invocation in
         let directory = try StoreDirectory(invocation)
         let collection = invocation[.collection]
-        let record = try directory.read { transaction in
-            try directory.isUnused(collection, in: transaction)
-                ? nil : transaction.records(in: collection).view(invocation.recordID)
+        let record: JSONObject? = try directory.read { transaction in
+            guard try directory.has(collection, in: transaction) else { return nil }
+            return try transaction.records(in: collection).view(invocation.recordID)
         }
         guard let record else { throw invocation.noSuchRecord }
         try Output.print(record)
@@ -40,7 +40,10 @@ extension Command {
     ) { invocation in
         let directory = try StoreDirectory(invocation)
         try directory.write { transaction in
-            guard try directory.writer(invocation[.collection], in: transaction).delete(invocation.recordID) else {
+            let collection = invocation[.collection]
+            guard try directory.has(collection, in: transaction),
+                try transaction.records(in: collection).delete(invocation.recordID)
+            else {
                 throw invocation.noSuchRecord
             }
         }

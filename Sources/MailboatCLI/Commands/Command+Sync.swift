@@ -8,12 +8,13 @@ extension Command {
             Prints one line of JSON for each pass. Exits 3 if the server is unreachable, failing or wants a sign-in,
             else 4 if something needs you. A bearer token is read from MAILBOAT_TOKEN.
             """,
-        operands: [.folder], flags: [.watch, .interval, .acceptRemovals]
+        operands: [.folder], flags: [.watch, .interval, .acceptRemovals, .forgetUser]
     ) { invocation in
         let interval = try invocation.number(.interval, in: 1...86_400)
         let watches = invocation.has(.watch)
         guard watches || interval == nil else { throw invocation.mistake("'--interval' needs '--watch'.") }
         let directory = try StoreDirectory(invocation)
+        if invocation.has(.forgetUser) { try await AccountGuard(directory.open().database).forgetUser() }
         var options = directory.options
         options.syncsAutomatically = watches
         options.syncInterval = interval.map { .seconds($0) } ?? options.syncInterval
@@ -57,6 +58,8 @@ extension Flag {
         name: "--watch", help: "Go on until interrupted, sending what other processes write.")
     fileprivate static let interval = Flag(
         name: "--interval", value: "SECONDS", help: "How often --watch pulls when nothing else starts a pass (300).")
+    fileprivate static let forgetUser = Flag(
+        name: "--forget-user", help: "Take a token of another user than before, and send what is waiting as that user.")
     fileprivate static let acceptRemovals = Flag(
         name: "--accept-removals", help: "Remove the records that a sync stopped to ask about. Unsent work stays.")
 }

@@ -24,7 +24,8 @@ extension CollectionSchema {
             latestField = field
             return
         }
-        policy = try section.choice("conflicts", of: [.localWins, .serverWins, .ask, .latestWins]) ?? policy
+        policy =
+            try section.choice("conflicts", of: [.automatic, .localWins, .serverWins, .ask, .latestWins]) ?? policy
         if policy == .latestWins {
             throw section.mistake("conflicts", #"needs the field to compare, as in {"latestWins": "updatedAt"}"#)
         }

@@ -8,6 +8,9 @@ struct Config: Sendable {
     /// With paths made absolute, so that a copy means the same anywhere.
     let json: JSONObject
     let backend: BackendConfig
+    /// Whether the token may go over `http://` to a public address.
+    let allowsCleartext: Bool
+    let formerServers: [URL]
     let collections: [CollectionSchema]
     let limits: Limits
 
@@ -34,6 +37,8 @@ struct Config: Sendable {
         try root.allowOnly(["backend", "collections", "limits"])
         guard let server = try root.section("backend") else { throw root.missing("backend") }
         backend = try BackendKind.read(server, in: folder)
+        allowsCleartext = try server.bool("allowCleartext") ?? false
+        formerServers = try server.webAddresses("formerServers")
         limits = try Limits(root.section("limits") ?? ConfigSection([:]))
         let sections = try root.section("collections")?.sections() ?? []
         collections = try sections.map { try CollectionSchema(name: $0.name, $0.section, among: sections.map(\.name)) }

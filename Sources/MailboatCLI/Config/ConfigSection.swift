@@ -34,6 +34,15 @@ struct ConfigSection: Sendable {
     /// A required web address. An error does not quote it, since it may hold a password.
     func webAddress(_ key: String) throws -> URL {
         guard let text = try string(key) else { throw missing(key) }
+        return try webAddress(text, under: key)
+    }
+
+    func webAddresses(_ key: String) throws -> [URL] {
+        let items = try value(key, being: "a list of web addresses", \.arrayValue) ?? []
+        return try items.map { try webAddress($0.stringValue ?? "", under: key) }
+    }
+
+    private func webAddress(_ text: String, under key: String) throws -> URL {
         guard let url = URL(string: text), Origin(url) != nil else {
             throw mistake(key, "must start with http:// or https:// and a host")
         }

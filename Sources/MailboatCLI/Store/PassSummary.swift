@@ -21,7 +21,11 @@ struct PassSummary {
     func print() throws -> ExitStatus {
         var said = Set<String>()
         for failure in failures where said.insert(failure.message).inserted { Messages.say(failure.message) }
-        if error?.code == .needsSignIn { Messages.say("Set MAILBOAT_TOKEN to a token that the server accepts.") }
+        if error?.code == .needsSignIn {
+            Messages.say(
+                "Set MAILBOAT_TOKEN to a token that the server accepts. If this store's owner has become another user to "
+                    + "the server, add '--forget-user'.")
+        }
         if status.issueCount > 0 {
             let subject = status.issueCount == 1 ? "1 issue needs" : "\(status.issueCount) issues need"
             Messages.say("\(subject) you. 'mailboat outbox' lists the reasons.")
@@ -44,5 +48,6 @@ struct PassSummary {
 }
 
 extension MailboatError {
-    var isServerTrouble: Bool { [.offline, .serverUnavailable, .needsSignIn].contains(code) }
+    /// Of what a sync throws, only a reply can be past a limit.
+    var isServerTrouble: Bool { [.offline, .serverUnavailable, .needsSignIn, .limitExceeded].contains(code) }
 }

@@ -35,7 +35,7 @@ struct StoreCreator {
 
     private func removeTraces(newFolders: [URL]) throws {
         let logs = ["-wal", "-shm", "-journal"].map { URL(filePath: folder.database.path + $0) }
-        for file in logs + [folder.database, folder.marker, folder.changeSignal, folder.config] {
+        for file in logs + [folder.database, folder.marker, folder.changeSignal, folder.reserve, folder.config] {
             try StoreFolder.remove(file)
         }
         // Another process may have put something in a parent meanwhile.

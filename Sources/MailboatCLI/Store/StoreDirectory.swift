@@ -13,17 +13,8 @@ struct StoreDirectory: Sendable {
         self.config = config
     }
 
-    /// Finds the store in DIR, or in its one account's folder.
     init(_ invocation: Invocation) throws {
-        let found = try StoreFolder.stores(at: invocation.directory())
-        guard let folder = found.first else {
-            throw MailboatError(.notFound, "There is no store in '\(invocation[.folder])'. 'mailboat init' makes one.")
-        }
-        guard found.count == 1 else {
-            let names = found.map(\.url.lastPathComponent).joined(separator: ", ")
-            throw MailboatError(
-                .invalidState, "'\(invocation[.folder])' holds several accounts. Name one of its folders: \(names).")
-        }
+        let folder = try StoreFolder(invocation)
         self.init(
             folder: folder, config: StoreFolder.exists(folder.config) ? try Config(path: folder.config.path) : nil)
     }
@@ -31,6 +22,7 @@ struct StoreDirectory: Sendable {
     var options: StoreOptions {
         var options = config?.limits.options ?? StoreOptions()
         options.syncsAutomatically = false
+        options.formerServers = config?.formerServers ?? []
         options.onlyInspects = config == nil
         options.pullsUndeclared = config?.takesAnyCollection == true
         return options
@@ -47,7 +39,7 @@ struct StoreDirectory: Sendable {
         guard let config else {
             throw MailboatError(.invalidState, "An app made this store, and only that app knows its server.")
         }
-        return try config.backend.connect(BackendContext(storeFolder: folder.url, limits: config.limits))
+        return try config.backend.connect(BackendContext(storeFolder: folder.url, config: config))
     }
 
     /// A store that takes any collection must learn of those that only other devices have written to.
@@ -64,14 +56,32 @@ struct StoreDirectory: Sendable {
 
     /// Adds the collection first, in a store that takes any.
     func writer(_ collection: String, in transaction: UntypedTransaction) throws -> RecordWriter {
-        if try isUnused(collection, in: transaction) {
+        if config?.takesAnyCollection == true, try !transaction.hasCollection(collection) {
             try transaction.install(CollectionSchema(name: collection))
         }
+        try transaction.checkHas(collection)
         return try transaction.records(in: collection)
     }
 
-    /// Whether the store takes any collection and has not met this one, which is then empty rather than a mistake.
-    func isUnused(_ collection: String, in transaction: UntypedTransaction) throws -> Bool {
-        try config?.takesAnyCollection == true && !transaction.hasCollection(collection)
+    /// Returns false if the store takes any collection and has none yet, so that this one is empty and no mistake.
+    ///
+    /// - Throws: ``MailboatError`` for any other collection that the store lacks.
+    func has(_ collection: String, in transaction: UntypedTransaction) throws -> Bool {
+        if config?.takesAnyCollection == true, transaction.collectionNames.isEmpty { return false }
+        try transaction.checkHas(collection)
+        return true
+    }
+}
+
+extension UntypedTransaction {
+    fileprivate func checkHas(_ collection: String) throws {
+        guard try !hasCollection(collection) else { return }
+        let distances = collectionNames.map {
+            (name: $0, edits: $0.lowercased().difference(from: collection.lowercased()).count)
+        }
+        let nearest = distances.filter { $0.edits <= max(2, $0.name.count / 3) }.min { $0.edits < $1.edits }
+        let suggestion = nearest.map { " Did you mean '\($0.name)'?" } ?? ""
+        let known = collectionNames.isEmpty ? "none" : collectionNames.map { "'\($0)'" }.joined(separator: ", ")
+        throw MailboatError(.notFound, "The store has no collection '\(collection)'.\(suggestion) It has: \(known).")
     }
 }

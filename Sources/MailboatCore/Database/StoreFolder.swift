@@ -2,6 +2,11 @@ import Foundation
 
 /// Where one account's files are. Nothing stored holds an absolute path, so the folder can move.
 package struct StoreFolder: Sendable {
+    /// Starts the name of an erased account's folder, which waits to be deleted.
+    package static let erasedPrefix = ".mailboat-erased-"
+    /// Enough for the indexes of the store's log and the cache's, and for the commit that clears the cache.
+    private static let reserveBytes = 512 << 10
+
     package let url: URL
     /// Whether the folder goes when its store is released, as a preview's does.
     private(set) var isTemporary = false
@@ -23,11 +28,18 @@ package struct StoreFolder: Sendable {
     var log: URL { url.appendingPathComponent("store.sqlite-wal") }
     /// Left out of backups, so a store without it was restored from one.
     package var marker: URL { url.appendingPathComponent("not-restored") }
+    /// What `repair` builds, until it takes the store's place.
+    var repaired: URL { url.appendingPathComponent("repaired.sqlite") }
+    /// Holds room on the disk, for a launch at which there is no other.
+    package var reserve: URL { url.appendingPathComponent("reserve") }
     var senderLock: URL { url.appendingPathComponent("sender.lock") }
     package var changeSignal: URL { url.appendingPathComponent("changed") }
     package var files: URL { url.appendingPathComponent("files", isDirectory: true) }
 
     func file(_ key: String) -> URL { files.appendingPathComponent(key) }
+
+    /// Whether a store is here, or was until its file went missing.
+    package var holdsStore: Bool { [database, marker, repaired].contains(where: Self.exists) }
 
     package static func exists(_ url: URL) -> Bool { FileManager.default.fileExists(atPath: url.path) }
 
@@ -86,6 +98,18 @@ package struct StoreFolder: Sendable {
         try POSIX.File(creating: marker).flush()
         try Self.excludeFromBackups(marker)
         try POSIX.File(reading: url).flush()
+    }
+
+    /// Sets room aside, unless that is done or the disk has none to spare.
+    func fillReserve() throws {
+        guard try POSIX.size(ofFile: reserve.path) != Int64(Self.reserveBytes) else { return }
+        do {
+            try POSIX.File(creating: reserve).write(Data(count: Self.reserveBytes), at: 0)
+            try Self.excludeFromBackups(reserve)
+        } catch let error as MailboatError {
+            try POSIX.remove(file: reserve.path)
+            guard error.code == .diskFull else { throw error }
+        }
     }
 
     package static func excludeFromBackups(_ url: URL) throws {

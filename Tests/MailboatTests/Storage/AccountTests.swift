@@ -4,6 +4,25 @@ import MailboatTesting
 import Testing
 
 @Suite(.timeLimit(.minutes(5))) struct AccountTests {
+    private struct Album: OfflineRecord {
+        var id = UUID()
+        var cover: OfflineFile?
+        var remark: String?
+
+        static let schema = RecordSchema<Album>("albums", fields: [.field(\.remark, "remark", access: .localOnly)])
+    }
+
+    private struct Sketch: OfflineRecord {
+        var id: Int
+
+        static let schema = RecordSchema<Sketch>("sketches", sync: .localOnly)
+    }
+
+    private struct Share: OfflineAction {
+        static let name = "share"
+        var files: [OfflineFile]
+    }
+
     @Test func oneUsersQueueIsNeverSentAsTheNextUsers() async throws {
         let world = try World()
         let ada = try world.device(account: "ada")
@@ -34,6 +53,92 @@ import Testing
         #expect(try FileManager.default.contentsOfDirectory(atPath: folder.path) == [])
         // A write into the removed file would be lost.
         #expect(await failure { try await widget.store.save(Note(title: "late")) }?.code == .closed)
+    }
+
+    @Test(arguments: [false, true]) func erasingLocalOnlyDataNeedsForce(isWholeRecord: Bool) async throws {
+        let world = try World()
+        let folder = world.folder.appendingPathComponent("a")
+        let store = try world.device("a", [Album.self, Sketch.self]).store
+        let album = try await store.save(Album(remark: isWholeRecord ? nil : "for my eyes"))
+        if isWholeRecord { try await store.save(Sketch(id: 1)) }
+        try await store.sync()
+        #expect(await failure { try await store.erase() }?.code == .unsentWork)
+        #expect(await failure { try await OfflineStore.erase(account: "ada", at: folder) }?.code == .unsentWork)
+        try await store.delete(Sketch.self, id: 1)
+        try await store.update(Album.self, id: album.id) { $0.remark = nil }
+        try await store.erase()
+        #expect(try FileManager.default.contentsOfDirectory(atPath: folder.path) == [])
+    }
+
+    @Test(arguments: [false, true]) func erasingClosesEveryOtherHandle(byName: Bool) async throws {
+        let world = try World()
+        let (a, widget) = (try world.device(), try world.device())
+        try await a.synced(Note(title: "Ada's"))
+        var live = widget.store.observe(Note.all).makeTimedIterator()
+        var events = widget.store.events.makeTimedIterator()
+        #expect(try await live.next()?.count == 1)
+        try await byName
+            ? OfflineStore.erase(account: "ada", at: world.folder.appendingPathComponent("a")) : a.store.erase()
+        #expect(await failure { try await widget.titles() }?.code == .closed)
+        #expect(await failure { try await widget.store.sync() }?.code == .closed)
+        #expect(try await live.next() == nil)
+        #expect(try await events.next() == nil)
+
+        // Closing the old handle must not disturb the new store in the same place.
+        let again = try world.device()
+        try await again.store.save(Note(title: "anew"))
+        try await widget.store.close()
+        #expect(try await world.device().titles() == ["anew"])
+    }
+
+    @Test func erasingWhileFilesAreBeingStoredLeavesNothing() async throws {
+        let world = try World()
+        let folder = world.folder.appendingPathComponent("a")
+        let photo = Data(repeating: 7, count: 300_000)
+        for round in 1...8 {
+            let (a, widget) = (try world.device().store, try world.device().store)
+            let stored = Locked(0)
+            try await withThrowingTaskGroup(of: Void.self) { group in
+                for (store, isMedia) in [(a, false), (widget, false), (a, true), (widget, true)] {
+                    group.addTask {
+                        _ = await failure { () -> Int in
+                            while true {
+                                if isMedia {
+                                    let picture = MediaRequest(try #require(URL(string: "http://127.0.0.1/\(UUID())")))
+                                    try await store.media.store(
+                                        photo + Data(UUID().uuidString.utf8), contentType: "image/png", for: picture)
+                                } else {
+                                    _ = try await store.stage(photo, contentType: "image/jpeg")
+                                }
+                                stored.withValue { $0 += 1 }
+                            }
+                        }
+                    }
+                }
+                try await until { stored.current >= round }
+                try await a.erase(force: true)
+            }
+            #expect(try FileManager.default.subpathsOfDirectory(atPath: folder.path) == [])
+        }
+    }
+
+    @Test func aFileThatWasStagedInAnotherAccountIsRefused() async throws {
+        let world = try World()
+        let ada = try world.device("a", [Album.self], account: "ada")
+        let bob = try world.device("a", [Album.self], account: "bob")
+        let cover = try await ada.store.stage(Data([1]), contentType: "image/png")
+        let album = try await bob.synced(Album())
+        #expect(await failure { try await bob.store.save(Album(cover: cover)) }?.code == .notFound)
+        #expect(
+            await failure { try await bob.store.update(Album.self, id: album.id) { $0.cover = cover } }?.code
+                == .notFound)
+        #expect(await failure { try await bob.store.perform(Share(files: [cover])) }?.code == .notFound)
+        #expect(
+            await failure {
+                try await bob.store.drafts(Share.self, named: "shares").save(Share(files: [cover]), key: "new")
+            }?.code == .notFound)
+        try await bob.store.sync()
+        #expect(bob.sent.isEmpty)
     }
 
     @Test func aLateReplyAfterErasingIsStoredNowhere() async throws {

@@ -4,13 +4,15 @@ import Testing
 
 /// Runs the real `mailboat-cli`, with a folder that is removed afterwards. The test target must depend on `MailboatCLI`.
 package final class CLI: Sendable {
-    private static var executable: String {
+    private static var executable: String { product("mailboat-cli") }
+
+    private static func product(_ name: String) -> String {
         #if os(Linux)
             let products = Bundle.main.bundleURL
         #else
             let products = Bundle(for: CLI.self).bundleURL.deletingLastPathComponent()
         #endif
-        return products.appending(path: "mailboat-cli").path
+        return products.appending(path: name).path
     }
 
     private let root = ScratchFolder()
@@ -41,6 +43,19 @@ package final class CLI: Sendable {
     package func shell(_ script: String) throws -> ChildProcess {
         let preamble = #"cd "$2" || exit; program=$1; mailboat() { "$program" "$@"; }; "#
         return try launch(["/bin/sh", "-c", preamble + script, "sh", Self.executable, folder.path])
+    }
+
+    /// Starts `Tests/AccountApp`, on which the test target must depend.
+    package func startApp(_ arguments: [String], environment: [String: String] = [:]) throws -> ChildProcess {
+        try launch([Self.product("AccountApp")] + arguments, environment: environment)
+    }
+
+    /// Compiles `Tests/Faults/disk_faults.c`, and returns the environment that puts it into a process.
+    package func diskFaults() async throws -> [String: String] {
+        let source = URL(filePath: #filePath).appending(path: "../../../Faults/disk_faults.c").standardized.path
+        let script = #""$(command -v cc || command -v clang)" -shared -fPIC -o "$1" "$2" -ldl"#
+        try await launch(["/bin/sh", "-c", script, "sh", path("faults.so"), source]).result().exiting(0)
+        return ["LD_PRELOAD": path("faults.so")]
     }
 
     /// Runs a command whose standard error is a terminal. It needs the test servers' Python.
@@ -90,5 +105,16 @@ package final class CLI: Sendable {
         -> ChildProcess
     {
         try ChildProcess(command, input: input, environment: environment, scratch: scratch)
+    }
+}
+
+extension Trait where Self == ConditionTrait {
+    /// Apple's systems neither preload a library in the same way nor enforce `ulimit -v`.
+    package static var needsLinux: Self {
+        #if os(Linux)
+            .enabled(if: true)
+        #else
+            .disabled("It needs Linux.")
+        #endif
     }
 }

@@ -45,7 +45,7 @@ package struct CityFlow {
         // It goes first, so that it would hold up all the others if it could.
         if refusal != nil { try await first.put("cities", ["id": 1, "name": "Atlantis", "population": -5]) }
         let imported = try await first.lines("import", "cities", file.path)
-        #expect(imported == [["imported": .integer(Int64(count))]])
+        #expect(imported == [["imported": .integer(Int64(count)), "minted": 0, "patched": 0]])
         let offline = try await first.sync(exiting: 3)
         #expect(offline["pending"]?.integerValue == Int64(count + (refusal == nil ? 0 : 1)))
 

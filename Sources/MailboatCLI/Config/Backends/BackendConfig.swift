@@ -12,11 +12,15 @@ struct BackendConfig: Sendable {
 /// What a backend is made with, apart from its own keys.
 struct BackendContext {
     let storeFolder: URL
-    let limits: Limits
+    let config: Config
+
+    var limits: Limits { config.limits }
 
     /// Read for each run, and never stored.
     var credentials: HTTPCredentials? {
         let token = ProcessInfo.processInfo.environment["MAILBOAT_TOKEN", default: ""]
-        return token.isEmpty ? nil : .bearer(token: { token })
+        guard !token.isEmpty else { return nil }
+        let credentials = HTTPCredentials.bearer(token: { token })
+        return config.allowsCleartext ? credentials.allowingCleartext() : credentials
     }
 }

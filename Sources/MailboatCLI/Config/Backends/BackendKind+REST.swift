@@ -1,7 +1,7 @@
 import MailboatHTTP
 
 extension BackendKind {
-    static let rest = BackendKind(name: "rest", keys: ["url", "preset", "idempotencyKeys", "writeConcurrency"]) {
+    static let rest = BackendKind(name: "rest", keys: webKeys + ["preset", "idempotencyKeys", "writeConcurrency"]) {
         section, _ in
         let url = try section.webAddress("url")
         let preset = try section.choice("preset", among: [("plain", RESTPreset.plain), ("django", .django)]) ?? .plain

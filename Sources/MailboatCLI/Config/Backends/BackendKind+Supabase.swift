@@ -2,7 +2,7 @@ import MailboatHTTP
 import MailboatSupabase
 
 extension BackendKind {
-    static let supabase = BackendKind(name: "supabase", keys: ["url", "apiKey", "writeConcurrency"]) { section, _ in
+    static let supabase = BackendKind(name: "supabase", keys: webKeys + ["apiKey", "writeConcurrency"]) { section, _ in
         let url = try section.webAddress("url")
         guard let apiKey = try section.string("apiKey") else { throw section.missing("apiKey") }
         let writeConcurrency = try section.count("writeConcurrency") ?? 1

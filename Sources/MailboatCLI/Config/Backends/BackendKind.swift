@@ -4,6 +4,9 @@ import Foundation
 struct BackendKind: Sendable {
     private static let all: [BackendKind] = [.embedded, .rest, .supabase, .couchDB]
 
+    /// The keys of every kind that is reached over the web, which ``Config`` reads.
+    static let webKeys = ["url", "allowCleartext", "formerServers"]
+
     let name: String
     let keys: [String]
     /// Checks the keys without touching the server. Relative paths start at `folder`.

@@ -9,6 +9,13 @@ package enum JSONCensus {
     /// The limit that a text passes, in words, or nil if it passes none or is not JSON. It builds no value.
     package static func passedLimit(in bytes: UnsafeBufferPointer<UInt8>) -> String? {
         guard bytes.count > 2 * maxListLength else { return nil }
+        // A text of nothing but tiny values gives itself away early, and need not be walked to its end.
+        let start = UnsafeBufferPointer(rebasing: bytes.prefix(4 * maxListLength))
+        if start.count < bytes.count, let limit = passedLimit(walking: start) { return limit }
+        return passedLimit(walking: bytes)
+    }
+
+    private static func passedLimit(walking bytes: UnsafeBufferPointer<UInt8>) -> String? {
         var counter = Counter()
         do {
             try JSONCursor.readDocument(bytes) { cursor throws(JSONFault) in try cursor.walk(&counter, maxDepth: .max) }

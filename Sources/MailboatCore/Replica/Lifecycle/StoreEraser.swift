@@ -6,8 +6,6 @@ import Foundation
 /// and whoever opens the store next finishes the job. Then the folder is renamed away under the opener's lock, so that a
 /// new store can take its place at once. Only then are its files deleted, which may take long.
 struct StoreEraser {
-    /// Starts the name of a folder that waits to be deleted.
-    private static let erasedPrefix = ".mailboat-erased-"
     private static let maxAttemptsToDelete = 5
 
     private let folder: StoreFolder
@@ -37,18 +35,27 @@ struct StoreEraser {
 
     /// Marks and removes an account that this caller does not have open.
     func erase(account: String, force: Bool) throws {
-        if StoreFolder.exists(folder.database) {
-            var options = StoreOptions()
-            options.onlyInspects = true
-            let opener = StoreOpener(
-                folder: folder, account: account, declarations: [], options: options, upgradesToInspect: true)
-            do {
-                try opener.open().writeNow { try Self.markErased($0, force: force) }
-            } catch let error as MailboatError where force || error.code == .closed {
-                // It is unreadable or already marked, and is to go either way.
+        if handle != nil {
+            // Under one lock, or a store that another process is just making could go without being checked.
+            try folder.locked {
+                try StoreRepairer(folder: folder).finishSwap()
+                if StoreFolder.exists(folder.database) { try mark(account: account, force: force) }
+                try Self.moveAway(folder)
             }
         }
-        try remove()
+        try Self.deleteErasedFolders(beside: folder)
+    }
+
+    private func mark(account: String, force: Bool) throws {
+        var options = StoreOptions()
+        options.onlyInspects = true
+        let opener = StoreOpener(
+            folder: folder, account: account, declarations: [], options: options, upgradesToInspect: true)
+        do {
+            try opener.openUnderLock()?.writeNow { try Self.markErased($0, force: force) }
+        } catch let error as MailboatError where force || error.code == .closed {
+            // It is unreadable or already marked, and is to go either way.
+        }
     }
 
     func remove() throws {
@@ -59,7 +66,7 @@ struct StoreEraser {
     /// Call it under the folder's lock.
     static func moveAway(_ folder: StoreFolder) throws {
         let parent = folder.url.deletingLastPathComponent()
-        try POSIX.move(folder.url, to: parent.appendingPathComponent(erasedPrefix + UUID().uuidString))
+        try POSIX.move(folder.url, to: parent.appendingPathComponent(StoreFolder.erasedPrefix + UUID().uuidString))
         try POSIX.File(reading: parent).flush()
         Database.erasures.send(folder.url)
     }
@@ -67,7 +74,7 @@ struct StoreEraser {
     static func deleteErasedFolders(beside folder: StoreFolder) throws {
         let parent = folder.url.deletingLastPathComponent()
         guard StoreFolder.exists(parent) else { return }
-        for name in try StoreFolder.names(in: parent) where name.hasPrefix(erasedPrefix) {
+        for name in try StoreFolder.names(in: parent) where name.hasPrefix(StoreFolder.erasedPrefix) {
             let url = parent.appendingPathComponent(name)
             // Another process may be deleting the same files. Whoever holds the lock does it, and the others wait.
             let lock: POSIX.File

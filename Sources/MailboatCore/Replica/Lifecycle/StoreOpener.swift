@@ -14,23 +14,38 @@ struct StoreOpener {
     var upgradesToInspect = false
 
     func open() throws -> Database {
-        try MailboatError.translating {
-            if options.onlyInspects, ![folder.database, folder.marker].contains(where: StoreFolder.exists) {
-                throw MailboatError(.notFound, "There is no store in that folder.")
+        if options.onlyInspects, !folder.holdsStore {
+            throw MailboatError(.notFound, "There is no store in that folder.")
+        }
+        while true {
+            // Two processes that open a new store together must not both set it up.
+            guard let database = try folder.locked(openUnderLock) else { continue }
+            // An erase may have been killed while it deleted its files. That must not keep this account from opening.
+            do { if account != nil { try StoreEraser.deleteErasedFolders(beside: folder) } } catch {
+                database.report(error)
             }
-            while true {
-                // Two processes that open a new store together must not both set it up.
-                guard let database = try folder.locked(openUnlessErased) else { continue }
-                // An erase may have been killed while it deleted its files. That must not keep this account from opening.
-                do { if account != nil { try StoreEraser.deleteErasedFolders(beside: folder) } } catch {
-                    database.report(error)
-                }
-                return database
-            }
+            return database
         }
     }
 
     /// Returns nil after it has finished an erase that was cut short, which takes the folder away.
+    ///
+    /// Even reading takes room on the disk, for the index of SQLite's log. So a store keeps a reserve, and gives it up to
+    /// open on a full disk, where the app can then clear its cache.
+    func openUnderLock() throws -> Database? {
+        let database: Database?
+        do {
+            database = try MailboatError.translating(openUnlessErased)
+        } catch let error as MailboatError where error.code == .diskFull && StoreFolder.exists(folder.reserve) {
+            try POSIX.remove(file: folder.reserve.path)
+            return try MailboatError.translating(openUnlessErased)
+        }
+        if let database, !options.onlyInspects, options.durability != .off {
+            do { try folder.fillReserve() } catch { database.report(error) }
+        }
+        return database
+    }
+
     private func openUnlessErased() throws -> Database? {
         try StoreRepairer(folder: folder).finishSwap()
         if !StoreFolder.exists(folder.database) {
@@ -41,6 +56,10 @@ struct StoreOpener {
                         + "account to start anew.")
             }
             _ = try POSIX.File(creating: folder.database)
+        }
+        // SQLite would delete the log of an empty file, and 'export' may still find writes in that.
+        if try POSIX.size(ofFile: folder.database.path) == 0, StoreFolder.exists(folder.marker) {
+            throw StoredJSON.damage("its file is empty.")
         }
         let connection = try Database.connect(to: folder.database)
         let version = try StoreFormat.version(of: connection)
@@ -91,12 +110,14 @@ struct StoreOpener {
 
     private func setUp(_ transaction: StoreTransaction, version: Int, isRestored: Bool) throws {
         try StoreFormat.migrate(transaction.db, from: version)
-        if version == 0 { try transaction.settings.set(.account, to: account) }
         try check(transaction)
         guard !options.onlyInspects else { return }
+        // The settings are new, or were lost to damage. Either way no migration is known to be due.
+        let isNew = try version == 0 || lacksAccount(transaction)
+        if isNew { try transaction.settings.set(.account, to: account) }
         if !StoreFormat.isCurrent(version) { try transaction.outbox.reindex() }
 
-        let hasMigrated = try StoreMigrator(transaction: transaction).run(options.migrations, isNew: version == 0)
+        let hasMigrated = try StoreMigrator(transaction: transaction).run(options.migrations, isNew: isNew)
         let installer = SchemaInstaller(transaction: transaction)
         let types = TypeWatch(transaction: transaction)
         for declaration in declarations {
@@ -117,7 +138,8 @@ struct StoreOpener {
     private func isReady(_ transaction: StoreTransaction) throws -> Bool {
         try check(transaction)
         guard !options.onlyInspects else { return true }
-        guard try StoreMigrator(transaction: transaction).pending(options.migrations).isEmpty,
+        guard try !lacksAccount(transaction),
+            try StoreMigrator(transaction: transaction).pending(options.migrations).isEmpty,
             try endpoint == nil || transaction.settings.get(.endpoint) == endpoint
         else { return false }
         return try declarations.allSatisfy { declaration in
@@ -128,8 +150,12 @@ struct StoreOpener {
         }
     }
 
+    private func lacksAccount(_ transaction: StoreTransaction) throws -> Bool {
+        try account != nil && transaction.settings.get(.account) == nil
+    }
+
     private func check(_ transaction: StoreTransaction) throws {
-        if let account, try transaction.settings.get(.account).map({ Array($0.utf8) }) != Array(account.utf8) {
+        if let account, let owner = try transaction.settings.get(.account), !owner.utf8.elementsEqual(account.utf8) {
             throw MailboatError(.invalidConfiguration, "The folder holds another account's store.")
         }
         try transaction.reloadCatalog()

@@ -6,7 +6,31 @@ import MailboatSQLite
 /// A scan stops at the first bad page. So it goes on by seeking ever further ahead, and once it finds good rows again, reads
 /// backward from there to the damage.
 struct SalvageReader {
+    /// How many row numbers are tried one by one, so that a good page between two bad ones is not jumped over.
+    private static let carefulSeeks = 4096
+
     let db: Connection
+
+    init(_ file: URL) throws {
+        var db = try Self.connect(to: file)
+        do {
+            _ = try db.int("PRAGMA user_version")
+        } catch let error as SQLiteError where error.cause == .full {
+            // A full disk has no room for the log's index, which a connection that is alone can keep in memory.
+            db = try Self.connect(to: file)
+            try db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        } catch is SQLiteError {
+            // The caller's first read meets the same failure.
+        }
+        self.db = db
+    }
+
+    private static func connect(to file: URL) throws -> Connection {
+        let db = try Connection(path: file.path)
+        // SQLite otherwise refuses the whole of a file that was cut short.
+        try db.execute("PRAGMA writable_schema = ON")
+        return db
+    }
 
     /// Visits a table's rows, in no set order. Returns false if some could not be read.
     func rows(of table: String, columns: String = "*", visit: (Row) throws -> Void) throws -> Bool {
@@ -18,6 +42,7 @@ struct SalvageReader {
         var last = Int64.min
         var isWhole = true
         var stride: Int64 = 1
+        var seeks = 0
         var from = last
         while true {
             var first: Int64?
@@ -26,7 +51,8 @@ struct SalvageReader {
                     row in
                     try visit(row)
                     first = first ?? row.lastInteger
-                    from = row.lastInteger
+                    // A damaged page may give numbers out of order, which must not lead back to it.
+                    from = max(from, row.lastInteger)
                 }
             }
             if !isWhole, first != nil || hasEnded {
@@ -37,15 +63,42 @@ struct SalvageReader {
                         visit: visit)
                 }
             }
-            if hasEnded || stride > 1 << 40 { return isWhole && hasEnded }
+            if hasEnded || from > 1 << 60 { return isWhole && hasEnded }
             isWhole = false
             if first != nil {
                 last = from
                 stride = 1
+                seeks = 0
             }
             from = max(from, 0) + stride
-            stride += stride / 4 + 1
+            seeks += 1
+            if seeks > Self.carefulSeeks { stride += stride / 4 + 1 }
         }
+    }
+
+    /// Whether an erase was cut short, after which the account counts as gone.
+    func isErased() throws -> Bool {
+        var isErased = false
+        _ = try attempt {
+            isErased = try db.exists("SELECT 1 FROM settings WHERE name = ?", [.text(Settings.Key.erased.name)])
+        }
+        return isErased
+    }
+
+    /// The collections' tables, as far as the list of tables can be read.
+    func recordTables() throws -> [String] {
+        var names: [String] = []
+        _ = try rows(of: "sqlite_schema", columns: "name") { row in
+            if row.string(0).wholeMatch(of: #/records_[0-9]+/#) != nil { names.append(row.string(0)) }
+        }
+        return names
+    }
+
+    /// Whether SQLite finds the file whole, with its indexes and its free pages.
+    func isSound() throws -> Bool {
+        var isSound = false
+        _ = try attempt { isSound = try db.first("PRAGMA integrity_check(1)") { $0.string(0) } == "ok" }
+        return isSound
     }
 
     /// Returns false if SQLite failed at reading. A failure of the disk, or of the visitor, is thrown.
@@ -53,7 +106,7 @@ struct SalvageReader {
         do {
             try read()
             return true
-        } catch let error as SQLiteError where error.cause == .damaged || error.cause == .other {
+        } catch let error as SQLiteError where [.damaged, .tooBig, .other].contains(error.cause) {
             return false
         }
     }

@@ -19,6 +19,18 @@ struct DamagedWrites {
         }
     }
 
+    /// Lists the values that a record shows although no write that is left explains them, and brings its view up to date.
+    func listUnexplainedValues(of record: RecordAddress) throws {
+        let records = transaction.records(record.collection)
+        let shown = try records.row(record.key)?.view
+        try transaction.views(record.collection).refresh(record.key)
+        let view = try records.row(record.key)?.view
+        guard !shown.map(JSONValue.object).isSame(as: view.map(JSONValue.object)) else { return }
+        var issue = StoredIssue.unreadable(id: try transaction.writes.reserveID(), text: "")
+        keep([Self.entry(for: record, showing: shown)], in: &issue)
+        try transaction.issues.save(issue)
+    }
+
     private func setAside(_ id: Int64) throws {
         let stored = try transaction.writes.text(of: id)
         let touched = try transaction.writeIndex.changes(by: id)
@@ -30,10 +42,12 @@ struct DamagedWrites {
         try ActionNotes(transaction).removeAll(of: id)
 
         var issue = StoredIssue.unreadable(id: id, text: text)
+        var entries: [JSONValue] = []
         for (collection, key, creates) in touched {
             let record = RecordAddress(try transaction.collection(id: collection), key)
             let records = transaction.records(record.collection)
             let shown = try records.row(key)?.view
+            entries.append(Self.entry(for: record, showing: shown))
             if creates { try transaction.aliases.markUnborn(record) }
             try transaction.views(record.collection).refresh(key)
             // An action's effects are only guesses, and must never be sent as edits.
@@ -44,9 +58,24 @@ struct DamagedWrites {
             issue.body = WriteBody(change, at: transaction.options.clock.now)
             issue.snapshot = shown
         }
+        if issue.body.action != nil, !entries.isEmpty { keep(entries, in: &issue) }
         try transaction.issues.save(issue)
         try transaction.undelivered.refreshRecords(of: issue.body)
         transaction.changes.events.append(SyncEvent(.issueRaised, collection: issue.body.name, write: id))
+    }
+
+    /// Nothing says what such a write was, so it cannot be sent again, but what the user saw is kept.
+    private func keep(_ entries: [JSONValue], in issue: inout StoredIssue) {
+        issue.reason =
+            "The write is damaged on disk. Its field 'records' has the records that it changed, as they were shown."
+        issue.body.action?.arguments["records"] = .array(entries)
+    }
+
+    private static func entry(for record: RecordAddress, showing fields: JSONObject?) -> JSONValue {
+        [
+            "collection": .string(record.collection.name), "id": record.key.json,
+            "fields": fields.map(JSONValue.object) ?? .null,
+        ]
     }
 
     /// The record's row still had the write's effect, so the difference from the view without it is the write.
