@@ -105,6 +105,11 @@ struct SchemaChange {
                 try transaction.outbox.rewrite(&write, as: WriteBody(change, at: write.body.madeAt))
             }
         }
+        // When a create is retried, nothing tells the user's values from those that only stand in for the server's.
+        for issue in try transaction.issues.issues(after: 0, limit: .max)
+        where issue.body.change?.kind == .create && issue.body.name == schema.name {
+            try Self.listUnsendable(serverOnly, of: issue.body, isInDoubt: issue.kind == .unknown, in: transaction)
+        }
     }
 
     /// Fields that were local-only until now would pass for the server's, and the next pull would wipe them.

@@ -32,12 +32,16 @@ struct ConflictSettlement {
         var rebased = merger.rebase(change, onto: theirs, by: resolution)
         if byUser { rebased?.rival?.isUsersChoice = true }
         guard rebased != change || write.isConflicted else { return true }
-        if let conflict = merger.conflict(of: change, with: theirs) {
+        let conflict = merger.conflict(of: change, with: theirs)
+        if let conflict {
             let outcome = rebased.map { $0.kind == .delete ? nil : theirs.merging($0.fields) } ?? theirs
             try keepLosers(of: conflict, in: write.body, outcome: outcome, keepsMine: !byUser)
-        } else if change.kind == .delete {
+        }
+        if rebased?.kind == .delete {
             // These are not reason enough to keep the record, but the user has not seen them.
-            try log(merger.changesUnder(delete: change, in: theirs), of: change)
+            let contested = conflict?.fields.map(\.field) ?? []
+            try log(
+                merger.changesUnder(delete: change, in: theirs).filter { !contested.contains($0.field) }, of: change)
         }
         write.isConflicted = false
         if let rebased {

@@ -105,8 +105,10 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
         for issue in try device.issues() where issue.kind == .replaced {
             seen[device.number, default: []].formUnion(Mark.all(in: issue.fields))
         }
-        guard device.version.policy != .automatic else { return }
         for field in try device.overwrittenValues().flatMap(\.fields) {
+            // A key that no row has shown may be one that lists leave out, so it does not hold up a delete.
+            let wasNeverShown = stage.scenario.rest != nil && field.base == nil && field.mine == nil
+            guard device.version.policy != .automatic || wasNeverShown else { continue }
             seen[device.number, default: []].formUnion(Mark.all(in: field.theirs))
         }
     }

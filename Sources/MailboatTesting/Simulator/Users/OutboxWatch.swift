@@ -96,6 +96,8 @@ struct OutboxWatch {
             [.overridden, .replaced].contains(unwanted.issue)
             ? [] : writes.filter { $0.id < id }.flatMap { Mark.all(in: $0.fields) }
         try ledger.noteWhatIsReported(by: device)
+        // A create goes on showing a value that only the server may now write, but does not send it.
+        if !device.version.writesColour { giveUpOwn(Mark.all(in: unwanted.fields["colour"])) }
         giveUpOwn(Mark.all(in: unwanted.fields).subtracting(earlier).union(Mark.all(in: unwanted.fields["mark"])))
         try await dropping("A discard", where: { $0.id == id || isOnlyPossibleAfter(unwanted, $0) }) {
             try await device.store.discard(id)
