@@ -131,8 +131,8 @@ enum GrowthBenchmarks {
         try await store.sync()
         for _ in 0..<count { try await store.perform(Like()) }
         try await store.sync()
-        try check(
-            await store.status().pendingCount == 0 && store.find(Parent.self, id: 1)?.likes == count, "A like was lost")
+        try check(await store.status().pendingCount == 0, "A like was not sent")
+        try check(await store.find(Parent.self, id: 1)?.likes == count, "A like was lost")
     }
 
     private static func patchKeys(_ count: Int, in folder: URL) async throws {
