@@ -45,12 +45,15 @@ final class AccountCache: StoreCache {
         planner.stop()
         database.stop()
         queries.fetcher.stop()
+        queries.entries.clearMemory()
         media.stop()
     }
 
     private func handle(_ event: HostEvent) {
         switch event {
-        case .memoryPressure: media.memory.removeAll()
+        case .memoryPressure:
+            media.memory.removeAll()
+            queries.entries.clearMemory()
         case .background: tasks.start { [self] in await flush() }
         case .connectivityChanged:
             media.enforcePolicy()
@@ -71,6 +74,7 @@ final class AccountCache: StoreCache {
 
     /// Removes what expired while the app was away, and carries on with its downloads.
     private func tidy() async {
+        await database.reporting { try await media.disk.tidyIncoming() }
         await database.reporting {
             guard try await database.read({ _ in true }) != nil else { return }
             // Last, since a media folder that has gone gives it work.

@@ -28,11 +28,11 @@ public struct CacheOptions: Sendable {
     public init() {}
 
     func validate() throws {
-        let origins = Set(media.credentials.keys.compactMap { Origin($0)?.description })
-        guard origins.count == media.credentials.count else {
+        guard Set(media.credentials.keys.compactMap(CredentialScope.init)).count == media.credentials.count else {
             throw MailboatError(
                 .invalidConfiguration,
-                "Each URL in 'cache.media.credentials' must start with http:// or https://, and name another origin.")
+                "Each URL in 'cache.media.credentials' must start with http:// or https://, hold no '..', and name "
+                    + "another origin or path.")
         }
         let limits: [(name: String, isValid: Bool)] = [
             ("queries.maxBytes", queries.maxBytes > 0), ("queries.maxCount", queries.maxCount > 0),

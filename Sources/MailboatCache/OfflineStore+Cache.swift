@@ -1,3 +1,4 @@
+import Foundation
 import MailboatCore
 
 extension OfflineStore {
@@ -31,7 +32,19 @@ extension OfflineStore {
         }
         if let unwanted { cache.planner.downloader.cancel(unwanted) }
         cache.media.memory.removeAll()
+        cache.queries.entries.clearMemory()
         cache.queries.fetcher.refreshObserved(.invalidated)
+    }
+
+    /// Removes an account's cached media without opening its store, which a full disk may not allow.
+    ///
+    /// Pinned files go too, since only the store knows which they are. Their pins stay, and downloads for offline use
+    /// fetch their files again when the store is next opened. Nothing else of the account's is touched.
+    public static func clearCache(account: String, at folder: URL) async throws {
+        let folder = StoreFolder(in: folder, account: account)
+        try await QueueExecutor().runFileWork {
+            for url in [folder.incomingMedia, folder.media] { try StoreFolder.remove(url) }
+        }
     }
 
     /// Whether upkeep and revalidation have ended, for a test whose seed must decide every step.

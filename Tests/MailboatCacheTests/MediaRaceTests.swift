@@ -22,6 +22,7 @@ import Testing
     {
         files.midway.withValue {
             $0 = {
+                try await until { store.filesOnDisk == [50] }
                 switch event {
                 case "cleared": try await store.clearCache()
                 case "deleted": try FileManager.default.removeItem(at: store.mediaFolder)
@@ -33,6 +34,100 @@ import Testing
         #expect(files.paths.count == (event == "stored" ? 1 : 2))
         #expect(store.filesOnDisk == [100])
         #expect(try await store.storageUse().media == 100)
+    }
+
+    @Test func aSecondHandleLeavesAFileThatIsBeingWrittenAlone() async throws {
+        // Without a validator the file cannot resume, and so looks like what a crash left.
+        files.headers.withValue { $0 = ["ETag": "W/\"weak\""] }
+        files.midway.withValue {
+            $0 = {
+                try await until { store.filesOnDisk == [50] }
+                let widget = try device.open { $0.cache.media.transport = files }
+                try await until { widget.isCacheIdle }
+                try await widget.close()
+            }
+        }
+        #expect(try await store.media.load(request).data == Files.bytes(of: request.url))
+        #expect(files.paths.count == 1)
+    }
+
+    @Test func noWriteFailsWhileOtherHandlesOpen() async throws {
+        let opening = Task {
+            var count = 0
+            while !Task.isCancelled {
+                let widget = try device.open()
+                while !widget.isCacheIdle { await Task.yield() }
+                try await widget.close()
+                count += 1
+            }
+            return count
+        }
+        defer { opening.cancel() }
+        let requests = (0..<300).map { Files.request("\($0)") }
+        for request in requests { try await store.media.store(Data(count: 2000), contentType: "a/b", for: request) }
+        opening.cancel()
+        #expect(try await opening.value > 0)
+        #expect(try requests.allSatisfy(store.media.contains))
+    }
+
+    @Test func noLoadFailsThoughEachFileEvictsTheLast() async throws {
+        let size = 2 << 20
+        let store = try device.open(account: "bob") {
+            $0.cache.media.transport = files
+            $0.cache.media.maxDiskBytes = Int64(size + size / 2)
+            $0.cache.media.maxMemoryCount = 0
+        }
+        try await withThrowingTaskGroup(of: Bool.self) { group in
+            for index in 0..<100 {
+                let request = Files.request("\(index)/\(size)")
+                group.addTask { try await store.media.load(request).data == Files.bytes(of: request.url) }
+            }
+            for try await isRight in group { #expect(isRight) }
+        }
+        #expect(files.paths.count == 100)
+        #expect(store.filesOnDisk == [size])
+    }
+
+    @Test func aLoadThatJoinsADownloadOfTheFileAloneGetsItsBytes() async throws {
+        files.hold()
+        let ahead = Task { try await store.media.file(request) }
+        try await until { files.paths.count == 1 }
+        let loading = Task { try await store.media.load(request) }
+        try await until { store.media.waiterCount == 2 }
+        files.hold(false)
+        #expect(try await loading.value.data == Data(contentsOf: ahead.value.url))
+        #expect(files.paths.count == 1)
+    }
+
+    @Test(arguments: [false, true])
+    func aDownloadThatOutlivesItsAccountBringsNothingBack(hasBegun: Bool) async throws {
+
+        files.hold(!hasBegun)
+        let isErased = Locked(false)
+        files.midway.withValue { $0 = { try await Task { try await until { isErased.current } }.value } }
+        let loading = Task { try await store.media.load(request) }
+        try await until { hasBegun ? store.filesOnDisk == [50] : files.paths.count == 1 }
+        let late = files.requests.current.last?.sink
+
+        try await store.erase()
+        isErased.withValue { $0 = true }
+        // A transport may deliver bytes although it was cancelled.
+        _ = late?.receive(TransportResponse(status: 200, body: Data(count: 10)))
+        #expect(await failure { try await loading.value }?.code == .closed)
+        #expect(await failure { try await store.media.store(Data(count: 7), contentType: "a/b", for: request) } != nil)
+        #expect(try FileManager.default.contentsOfDirectory(atPath: device.folder.path) == [])
+    }
+
+    @Test func whatACrashLeftBeforeItHadARowIsRemoved() async throws {
+        try await store.media.file(request)
+        let leftover = store.database.folder.url.appending(path: "media-incoming/leftover")
+        try Data(count: 9).write(to: leftover)
+        try await store.close()
+
+        let later = try device.open()
+        try await until { later.isCacheIdle }
+        #expect(!FileManager.default.fileExists(atPath: leftover.path))
+        #expect(try later.media.contains(request))
     }
 
     @Test func aSlowReadDoesNotBringAReplacedFileBackIntoMemory() async throws {

@@ -67,8 +67,8 @@ import Testing
         #expect(try onDisk("abcd", in: later) == "cd")
     }
 
-    @Test(arguments: ["http://files.invalid:80/other", "files.invalid"])
-    func credentialsWithoutAnOriginOfTheirOwnAreRefused(address: String) async throws {
+    @Test(arguments: ["http://files.invalid:80", "files.invalid", "http://files.invalid/a/../b"])
+    func credentialsWithoutAnAddressOfTheirOwnAreRefused(address: String) async throws {
         let (url, credentials) = (try #require(URL(string: address)), HTTPCredentials.bearer(token: { "secret" }))
         let store = try open { $0.credentials = [Files.request("").url: credentials, url: credentials] }
         #expect(await failure { try await load("a", in: store) }?.code == .invalidConfiguration)

@@ -82,7 +82,11 @@ private struct Become: OfflineAction {
     }
 
     private func lines(_ store: OfflineStore) throws -> [String]? {
-        try store.queries.data(for: ["feed"], as: [Post].self)?.map { "\($0.id) \($0.html)" }
+        try store.queries.data(for: ["feed"], as: [Post].self)?.map { "\($0.id < 0 ? "new" : "\($0.id)") \($0.html)" }
+    }
+
+    private func provisionalID(in store: OfflineStore) async throws -> Int {
+        try #require(await store.fetch(Post.all).first).id
     }
 
     @Test func anEffectSurvivesARestartAndARefetch() async throws {
@@ -94,10 +98,10 @@ private struct Become: OfflineAction {
         try await before.close()
 
         let store = try device.open()
-        #expect(try lines(store) == ["-1 new", "100 mine"])
+        #expect(try lines(store) == ["new new", "100 mine"])
         try put(101, "theirs")
         try await store.queries.refetch(feed)
-        #expect(try lines(store) == ["-1 new", "101 theirs", "100 mine"])
+        #expect(try lines(store) == ["new new", "101 theirs", "100 mine"])
         #expect(store.queries.state(of: feed).hasPendingEffects)
     }
 
@@ -131,8 +135,9 @@ private struct Become: OfflineAction {
         try await first.queries.refetch(feed)
         try await first.queries.setData(0, for: ["totals", "posts"])
         try await first.perform(Publish(html: "draft"))
-        try await first.perform(Edit(post: -1, html: "final"))
-        let history = RemoteQuery(["history", QueryKey.id(-1, of: Post.self)]) { ["asked with a provisional id"] }
+        let id = try await provisionalID(in: first)
+        try await first.perform(Edit(post: id, html: "final"))
+        let history = RemoteQuery(["history", QueryKey.id(id, of: Post.self)]) { ["asked with a provisional id"] }
         #expect(try await first.queries.value(of: history) == ["final"])
         #expect(await failure { try await first.queries.refetch(history) }?.code == .invalidState)
         try await first.close()
@@ -180,12 +185,12 @@ private struct Become: OfflineAction {
         try put(200, "theirs")
         for _ in 0..<2 {
             try await before.queries.refetch(feed)
-            #expect(try lines(before) == ["-1 same", "200 theirs", "100 same"])
+            #expect(try lines(before) == ["new same", "200 theirs", "100 same"])
         }
         try await before.close()
 
         let store = try device.open()
-        #expect(try lines(store) == ["-1 same", "200 theirs", "100 same"])
+        #expect(try lines(store) == ["new same", "200 theirs", "100 same"])
         try await store.sync()
         #expect(try lines(store)?.sorted() == ["\(made) same", "100 same", "200 theirs"].sorted())
     }
@@ -199,7 +204,7 @@ private struct Become: OfflineAction {
         #expect(await failure { try await store.sync() }?.code == .offline)
         try put(200, "theirs")
         try await store.queries.refetch(feed)
-        #expect(try lines(store) == ["-1 mine", "100 old"])
+        #expect(try lines(store) == ["new mine", "100 old"])
         try await store.sync()
         #expect(try store.queries.data(for: ["feed"], as: [Post].self)?.map(\.html) == ["mine", "theirs", "old"])
     }
@@ -234,8 +239,9 @@ private struct Become: OfflineAction {
     @Test func clearingTheCacheAlsoRemovesWhatDeliveredActionsShowed() async throws {
         let store = try device.open()
         try await store.perform(Publish(html: "draft"))
-        try await store.perform(Edit(post: -1, html: "final"))
-        let key: QueryKey = ["history", QueryKey.id(-1, of: Post.self)]
+        let id = try await provisionalID(in: store)
+        try await store.perform(Edit(post: id, html: "final"))
+        let key: QueryKey = ["history", QueryKey.id(id, of: Post.self)]
         try await store.clearCache()
         try await store.sync()
         #expect(try store.queries.data(for: key, as: [String].self) == ["final"])
@@ -243,7 +249,7 @@ private struct Become: OfflineAction {
         #expect(try store.queries.data(for: key, as: [String].self) == nil)
     }
 
-    @Test(arguments: UInt64(0)..<4) func anyEditIsShownExactly(seed: UInt64) async throws {
+    @Test(arguments: UInt64(0)..<12) func anyEditIsShownExactly(seed: UInt64) async throws {
         var random = SeededRandom(seed: seed)
         func value(depth: Int, kind: Int) -> JSONValue {
             let ids = Array((0..<5).shuffled(using: &random).prefix(Int.random(in: 0...4, using: &random)))

@@ -131,6 +131,28 @@ import Testing
         #expect(try await levels(["a/10"], in: store) == ["whole"])
     }
 
+    @Test func mediaIsClearedWithoutOpeningTheStoreWhichThenCopes() async throws {
+        let before = try open()
+        _ = try await before.create { Post(id: $0, html: "unsent") }
+        _ = try await before.stage(Data("staged photo".utf8), contentType: "image/png")
+        try await before.media.file(Files.request("b/20"))
+        try await before.planner.download(["a/10"], named: "thread")
+        _ = try await before.planner.progress(ofDownload: "thread").firstInTime { $0?.isFinished == true }
+        try await before.close()
+
+        for account in ["ada", "nobody"] { try await OfflineStore.clearCache(account: account, at: device.folder) }
+        #expect(before.filesOnDisk.isEmpty)
+        #expect(try before.hasOnDisk("staged photo"))
+        #expect(try FileManager.default.contentsOfDirectory(atPath: device.folder.path).count == 1)
+
+        let store = try open()
+        #expect(try store.media.cached(Files.request("b/20")) == nil)
+        _ = try await store.planner.observeAvailability(of: "a/10").firstInTime { $0 != nil }
+        #expect(try await store.media.load(Files.request("b/20")).data.count == 20)
+        #expect(try await store.storageUse().media == 30)
+        #expect(try await store.pendingWrites().count == 1)
+    }
+
     @Test func clearingEverythingStopsADownload() async throws {
         let store = try open()
         files.hold()

@@ -40,6 +40,14 @@ struct Post: OfflineRecord, Equatable {
 extension OfflineStore {
     var mediaFolder: URL { database.folder.url.appending(path: "media") }
 
+    /// Whether any file in the account's folder holds a text.
+    func hasOnDisk(_ text: String) throws -> Bool {
+        let folder = database.folder.url.path
+        return try FileManager.default.subpathsOfDirectory(atPath: folder).contains { name in
+            FileManager.default.contents(atPath: folder + "/" + name)?.range(of: Data(text.utf8)) != nil
+        }
+    }
+
     /// The sizes of the files in the media folder.
     var filesOnDisk: [Int] {
         let names = (try? FileManager.default.contentsOfDirectory(atPath: mediaFolder.path)) ?? []
@@ -131,6 +139,10 @@ final class Files: HTTPTransport {
     let cutsNext = Locked(false)
     /// Runs once, when half of the next reply has arrived.
     let midway = Locked<(@Sendable () async throws -> Void)?>(nil)
+    /// Added to every file's reply.
+    let headers = Locked<[String: String]>([:])
+    /// Where each path redirects to.
+    let redirects = Locked<[String: String]>([:])
     /// Given in place of any file.
     let canned = Locked<TransportResponse?>(nil)
 
@@ -140,7 +152,11 @@ final class Files: HTTPTransport {
 
     static func bytes(of url: URL, version: UInt8 = 0) -> Data {
         let seed = url.path.utf8.reduce(version) { $0 &* 31 &+ $1 }
-        return Data((0..<(Int(url.lastPathComponent) ?? 0)).map { $0 == 0 ? version : UInt8($0 % 251) &+ seed })
+        let count = Int(url.lastPathComponent) ?? 0
+        var data = Data((0..<251).map { UInt8($0) &+ seed })
+        while data.count < count { data.append(data) }
+        data[0] = version
+        return Data(data.prefix(count))
     }
 
     var paths: [String] { requests.current.map(\.url.path) }
@@ -151,6 +167,9 @@ final class Files: HTTPTransport {
         requests.withValue { $0.append(request) }
         try await waitForRelease(of: isHeld)
         if let reply = canned.current { return reply }
+        if let target = redirects.current[request.url.path] {
+            return TransportResponse(status: 302, headers: ["Location": target])
+        }
         let (whole, tag) = (Self.bytes(of: request.url, version: version.current), "\"\(version.current)\"")
         var reply = TransportResponse(status: 200, headers: ["ETag": tag], body: whole)
         if request.headers["If-None-Match"] == tag { return TransportResponse(status: 304) }
@@ -159,6 +178,7 @@ final class Files: HTTPTransport {
             reply.headers["Content-Range"] = "bytes \(start)-\(whole.count - 1)/\(whole.count)"
         }
         reply.headers["Content-Length"] = String(reply.body.count)
+        for (name, value) in headers.current { reply.headers[name] = value }
         if let interlude = midway.withValue({ $0.take() }) {
             let body = reply.body
             reply.body = body.prefix(body.count / 2)

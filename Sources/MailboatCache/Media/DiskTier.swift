@@ -3,14 +3,19 @@ import MailboatCore
 import MailboatSQLite
 
 /// The files on disk, within their limits.
+///
+/// A new file starts in the incoming folder, moves to the media folder once it has an unfinished row, and is published
+/// once it is whole. Any handle, in any process, may remove unfinished files that a crash left. So a writer holds a
+/// shared lock on its file where the system allows that, and starts over if the file is taken from it all the same.
 final class DiskTier: Sendable {
     let database: CacheDatabase
     let options: MediaOptions
     let uses: UseLog
     let expiry: Int64
     private let folder: URL
+    private let incoming: URL
     private let prefix: String
-    /// The files that this process is writing.
+    /// The files that this handle is writing.
     private let active = Locked(Set<String>())
 
     init(_ database: CacheDatabase) {
@@ -19,6 +24,7 @@ final class DiskTier: Sendable {
         uses = UseLog(table: "cache_media", in: database)
         expiry = options.expiresAfter.microseconds
         folder = database.core.folder.media
+        incoming = database.core.folder.incomingMedia
         prefix = folder.path + "/"
     }
 
@@ -28,7 +34,13 @@ final class DiskTier: Sendable {
     /// A finished file's entry, unless it has expired. The file itself may have vanished.
     func entry(_ key: String, at now: Int64) throws -> MediaEntry? {
         var found: MediaEntry?
-        try database.lookUp { found = try MediaTable.entry(key, complete: true, in: $0) }
+        try database.lookUp { db, format in
+            switch format {
+            case .missing: break
+            case .older: found = try MediaTable.olderEntry(key, in: db)
+            case .current: found = try MediaTable.entry(key, complete: true, in: db)
+            }
+        }
         guard let entry = found else { return nil }
         let cutoff = now - expiry
         return entry.isPinned || entry.used >= cutoff || uses.lastUse(of: key) >= cutoff ? entry : nil
@@ -44,46 +56,96 @@ final class DiskTier: Sendable {
         }
     }
 
+    func isPinned(_ key: String) throws -> Bool {
+        try database.readNow { try PinTable($0).isPinned(Pin(kind: .media, key: key)) } ?? false
+    }
+
     // MARK: Writing a file
 
-    /// Names a new file for a key, in place of any abandoned one. It can resume only if there is room for all of it.
-    func begin(_ key: String, size: Int64?, validator: String?, _ transaction: StoreTransaction) throws -> String {
-        let table = table(transaction)
-        try heal(table, creatingFolder: true)
-        // The app may store a file while it is being downloaded, and neither must fail.
-        let isSecond = try table.entry(key, complete: false).map { active.current.contains($0.file) } ?? false
-        if !isSecond { try table.remove(where: "key = ? AND complete = 0", [.text(key)]) }
-        var entry = MediaEntry(file: database.storeOptions.random.key(), bytes: 0, used: database.stamp())
-        if !isSecond, let size, let validator, try table.canHold(size) {
-            try makeRoom(bytes: size, files: 0, table)
-            entry.bytes = size
-            entry.etag = validator
+    /// Makes a new file in the incoming folder. It waits for no transaction.
+    func create(_ file: String) throws -> POSIX.File {
+        try database.core.checkFiles()
+        if !StoreFolder.exists(incoming) {
+            try StoreFolder.createSubfolder(incoming)
+            try StoreFolder.excludeFromBackups(incoming)
         }
-        try table.insert(entry, key: isSecond ? nil : key, complete: false)
-        active.withValue { _ = $0.insert(entry.file) }
-        return entry.file
+        return try claim(file, in: incoming)
     }
 
-    /// Opens the file of an unfinished download, which stays until ``release(_:of:keeping:)``.
-    func open(_ file: String) throws -> POSIX.File {
+    /// Opens the file of an unfinished download.
+    func reopen(_ file: String) throws -> POSIX.File {
+        try database.core.checkFiles()
+        return try claim(file, in: folder)
+    }
+
+    /// Gives a new file its row, in place of any abandoned one, and moves it to the media folder. It can resume only if
+    /// there is room for all of it.
+    func register(_ file: String, as key: String, size: Int64?, validator: String?) async throws {
+        try await database.write { [self] transaction in
+            let table = table(transaction)
+            try heal(table, creatingFolder: true)
+            // The app may store a file while it is being downloaded, and neither must fail.
+            let isSecond = try table.entry(key, complete: false).map { try isBeingWritten($0.file) } ?? false
+            if !isSecond { try table.remove(where: "key = ? AND complete = 0", [.text(key)]) }
+            var entry = MediaEntry(file: file, bytes: 0, used: database.stamp())
+            if !isSecond, let size, let validator, try table.canHold(size) {
+                try makeRoom(bytes: size, files: 0, table)
+                entry.bytes = size
+                entry.etag = validator
+            }
+            try table.insert(entry, key: isSecond ? nil : key, complete: false)
+        }
+        let source = incoming.appendingPathComponent(file)
+        do {
+            try StoreFolder.storing("move a file into the cache") {
+                try FileManager.default.moveItem(atPath: source.path, toPath: path(file))
+            }
+        } catch  where !StoreFolder.exists(source) || !StoreFolder.exists(folder) {
+            throw FileWriter.vanished
+        }
+    }
+
+    /// Whether any handle is writing an unfinished file.
+    func isBeingWritten(_ file: String) throws -> Bool {
+        if active.withValue({ $0.contains(file) }) { return true }
+        guard POSIX.allowsLongLocks else { return false }
+        // A file moves only one way, so looking in this order cannot miss it.
+        for url in [incoming, folder].map({ $0.appendingPathComponent(file) }) {
+            let handle: POSIX.File
+            do { handle = try POSIX.File(reading: url) } catch  where !StoreFolder.exists(url) { continue }
+            defer { handle.unlock() }
+            return try !handle.lock(waiting: false)
+        }
+        return false
+    }
+
+    private func claim(_ file: String, in folder: URL) throws -> POSIX.File {
         active.withValue { _ = $0.insert(file) }
-        return try POSIX.File(creating: URL(filePath: path(file)))
+        do {
+            let handle = try POSIX.File(creating: folder.appendingPathComponent(file))
+            if POSIX.allowsLongLocks { _ = try handle.lock(waiting: true, shared: true) }
+            return handle
+        } catch  where !StoreFolder.exists(folder) {
+            throw FileWriter.vanished
+        }
     }
 
-    /// Publishes a finished file. Returns nil if pinned files leave no room for it.
+    /// Publishes a finished file. Returns nil if pinned files leave no room for it, or it needs a pin and has none.
     func publish(_ entry: MediaEntry, as key: String) async throws -> MediaEntry? {
         let unfinished = "NOT complete AND file = ?"
         let (published, old): (MediaEntry?, MediaEntry?) = try await database.write { [self] transaction in
             let table = table(transaction)
             let old = try table.entry(key)
-            guard try table.canHold(entry.bytes, replacing: old) else { return (nil, nil) }
+            var entry = entry
+            entry.isPinned = try PinTable(transaction).isPinned(Pin(kind: .media, key: key))
+            guard entry.isPinned || !entry.needsPin, try table.canHold(entry.bytes, replacing: old) else {
+                return (nil, nil)
+            }
             guard try transaction.db.run("DELETE FROM cache_media WHERE \(unfinished)", [.text(entry.file)]) > 0,
                 try POSIX.size(ofFile: path(entry.file)) == entry.bytes
             else { throw FileWriter.vanished }
             try makeRoom(bytes: entry.bytes, files: 1, table, replacing: old)
             if let old { try table.retire(old, of: key) }
-            var entry = entry
-            entry.isPinned = try PinTable(transaction).isPinned(Pin(kind: .media, key: key))
             entry.used = database.stamp()
             try table.insert(entry, key: key, complete: true)
             return (entry, old)
@@ -101,6 +163,7 @@ final class DiskTier: Sendable {
     /// Ends the writing of a file that was not published. With `keeping`, it stays if a later download can resume it.
     func release(_ file: String, of key: String, keeping: Bool) async throws {
         active.withValue { _ = $0.remove(file) }
+        try POSIX.remove(file: incoming.appendingPathComponent(file).path)
         try await database.write { [self] transaction in
             let table = table(transaction)
             try table.remove(
@@ -113,7 +176,31 @@ final class DiskTier: Sendable {
         }
     }
 
+    /// Removes an unfinished file's bytes at once, ahead of ``release(_:of:keeping:)``, which waits for a transaction.
+    func discardBytes(of file: String) throws {
+        for folder in [incoming, folder] { try POSIX.remove(file: folder.appendingPathComponent(file).path) }
+    }
+
     // MARK: Upkeep
+
+    /// Removes the files that were on disk only because they were pinned. Call it after releasing pins.
+    func removeReleased(_ transaction: StoreTransaction) throws {
+        try table(transaction).remove(where: "needs_pin AND NOT pinned")
+    }
+
+    /// Removes what a crash left in the incoming folder. Those files have no rows, and the cache may have no tables.
+    func tidyIncoming() async throws {
+        guard StoreFolder.exists(incoming) else { return }
+        try await database.blocking { [self] in
+            try database.core.checkFiles()
+            let files = try StoreFolder.storing("list the incoming media") {
+                try FileManager.default.contentsOfDirectory(atPath: incoming.path)
+            }
+            for file in files where try !isBeingWritten(file) {
+                try POSIX.remove(file: incoming.appendingPathComponent(file).path)
+            }
+        }
+    }
 
     func removeUnpinned(_ transaction: StoreTransaction) throws { try table(transaction).remove(where: "NOT pinned") }
 
@@ -123,9 +210,10 @@ final class DiskTier: Sendable {
             let table = table(transaction)
             try heal(table, creatingFolder: false)
             let unfinished = "SELECT file FROM cache_media WHERE NOT complete AND etag IS NULL"
-            for file in try transaction.db.all(unfinished, as: { $0.string(0) }) where !active.current.contains(file) {
+            for file in try transaction.db.all(unfinished, as: { $0.string(0) }) where try !isBeingWritten(file) {
                 try table.remove(where: "NOT complete AND file = ?", [.text(file)])
             }
+            try removeReleased(transaction)
             try makeRoom(bytes: 0, files: 0, table)
         }
     }
@@ -133,18 +221,18 @@ final class DiskTier: Sendable {
     func makeRoom(bytes: Int64, files: Int, _ table: MediaTable, replacing old: MediaEntry? = nil) throws {
         try uses.save(table.transaction)
         try table.makeRoom(
-            bytes: bytes - (old?.bytes ?? 0), files: old == nil ? files : files - 1, sparing: active.current,
+            bytes: bytes - (old?.bytes ?? 0), files: old == nil ? files : files - 1,
             replacing: old?.file, expiringBefore: database.now - expiry)
     }
 
-    /// If the folder has gone, as after a restore from a backup, so have its files. Pins stay, for the next download.
+    /// If the folder has gone, as after a restore or `clearCache(account:at:)`, so have its files. Pins stay.
     private func heal(_ table: MediaTable, creatingFolder: Bool) throws {
         guard !StoreFolder.exists(folder) else { return }
         if try table.transaction.db.run("DELETE FROM cache_media") > 0 {
             try PlanTable(table.transaction).reopenMediaDownloads()
         }
         guard creatingFolder else { return }
-        try StoreFolder.createFolder(folder)
+        try StoreFolder.createSubfolder(folder)
         try StoreFolder.excludeFromBackups(folder)
     }
 }

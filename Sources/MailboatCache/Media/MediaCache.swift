@@ -7,7 +7,8 @@ import MailboatSQLite
 ///     let image = try await store.media.load(MediaRequest(url))
 ///
 /// A cached file is given at once, online or not; if it is due, the server is asked in the background whether it changed.
-/// All who want a file share one download, which stops when the last of them is cancelled and later resumes.
+/// All who want a file share one download, which stops when the last of them is cancelled and later resumes. A file
+/// that the server marks `no-store` stays in memory, unless it is pinned or asked for with ``file(_:)``.
 public final class MediaCache: Sendable {
     /// A larger file is read off the caller's thread. For a smaller one, the hop would cost more than the read.
     static let maxInlineBytes: Int64 = 1 << 20
@@ -85,7 +86,7 @@ public final class MediaCache: Sendable {
     /// A file on disk, downloaded if need be, and not read into memory: for a video, or to fetch ahead.
     @discardableResult
     public func file(_ request: MediaRequest) async throws -> MediaFile {
-        let (entry, isNew) = try await entry(request)
+        let (entry, isNew) = try await entry(request, need: MediaNeed(keepsFile: true))
         if isNew { announce(entry) }
         return MediaFile(url: URL(filePath: disk.path(entry.file)), contentType: entry.type, byteCount: entry.bytes)
     }
@@ -99,7 +100,8 @@ public final class MediaCache: Sendable {
     /// Caches bytes that the app already has, such as a photo that it has just uploaded.
     public func store(_ data: Data, contentType: String, for request: MediaRequest) async throws {
         let key = disk.options.key(for: request)
-        let entry = try await FileWriter(disk: disk, key: key).store(data, declaredType: contentType).storedEntry()
+        let entry = try await FileWriter.store(CachedMedia(data: data, contentType: contentType), as: key, on: disk)
+            .storedEntry()
         memory.remove(key)
         announce(entry)
     }
@@ -108,12 +110,20 @@ public final class MediaCache: Sendable {
     public func pin(_ request: MediaRequest) async throws {
         let pin = Pin(kind: .media, key: disk.options.key(for: request))
         try await database.write { try PinTable($0).add(pin, owner: PinTable.app) }
+        // Loads would go on finding the file in memory, and so never bring it to the disk.
+        guard let item = memory.item(for: pin.key, at: database.stamp()).item, try disk.presentEntry(pin.key) == nil
+        else { return }
+        announce(try await FileWriter.store(item.media, as: pin.key, on: disk, onlyWhilePinned: item.needsPin).entry)
     }
 
     /// Undoes ``pin(_:)``. The planner's own pins stay.
     public func unpin(_ request: MediaRequest) async throws {
         let pin = Pin(kind: .media, key: disk.options.key(for: request))
-        try await database.write { try PinTable($0).remove(pin, owner: PinTable.app) }
+        try await database.write { [disk] transaction in
+            try PinTable(transaction).remove(pin, owner: PinTable.app)
+            try disk.removeReleased(transaction)
+        }
+
     }
 
     /// Removes a file, pinned or not.
@@ -130,13 +140,14 @@ public final class MediaCache: Sendable {
     var isIdle: Bool { tasks.isIdle }
 
     /// The entry of a file on disk, and whether it had to be downloaded.
-    func entry(_ request: MediaRequest) async throws -> (entry: MediaEntry, isNew: Bool) {
+    func entry(_ request: MediaRequest, need: MediaNeed) async throws -> (entry: MediaEntry, isNew: Bool) {
         let key = disk.options.key(for: request)
         guard let entry = try disk.presentEntry(key) else {
-            return (try await downloads.fetch(request, key: key, revalidating: false).storedEntry(), true)
+            let download = try await downloads.fetch(request, key: key, need: need)
+            return (try await storingIfPinned(download, as: key).storedEntry(), true)
         }
         noteUse(of: key, at: database.stamp())
-        if entry.freshUntil <= database.now { revalidate(request, key: key) }
+        if entry.freshUntil <= database.now { revalidate(request, key: key, keepsFile: need.keepsFile) }
         return (entry, false)
     }
 
@@ -173,7 +184,7 @@ public final class MediaCache: Sendable {
     {
         let isDue = entry.freshUntil <= miss.stamp
         let freshUntil = isDue ? miss.stamp + Self.revalidationGap : entry.freshUntil
-        let item = MemoryTier.Item(media: media, freshUntil: freshUntil, used: miss.stamp)
+        let item = MemoryTier.Item(media: media, freshUntil: freshUntil, used: miss.stamp, needsPin: entry.needsPin)
         memory.insert(item, for: miss.key, readAfter: miss.removals)
         noteUse(of: miss.key, at: miss.stamp)
         if isDue { revalidate(request, key: miss.key) }
@@ -185,15 +196,28 @@ public final class MediaCache: Sendable {
     }
 
     private func download(_ request: MediaRequest, key: String, revalidating: Bool) async throws -> CachedMedia {
-        let download = try await downloads.fetch(request, key: key, revalidating: revalidating)
-        announce(download.entry)
-        var media = download.media
-        if media == nil { media = try await read(download.entry) }
-        guard let media else { throw FileWriter.vanished }
-        let stamp = database.stamp()
-        let freshUntil = max(download.entry.freshUntil, stamp + Self.revalidationGap)
-        memory.insert(MemoryTier.Item(media: media, freshUntil: freshUntil, used: stamp), for: key, readAfter: nil)
+        let need = MediaNeed(revalidates: revalidating, readsBytes: true)
+        let download = try await downloads.fetch(request, key: key, need: need)
+        guard let media = download.media else { throw FileWriter.vanished }
+        try await keep(download, as: key)
         return media
+    }
+
+    private func keep(_ download: Downloaded, as key: String) async throws {
+        if let media = download.media {
+            let stamp = database.stamp()
+            let item = MemoryTier.Item(
+                media: media, freshUntil: max(download.entry.freshUntil, stamp + Self.revalidationGap), used: stamp,
+                needsPin: download.entry.needsPin)
+            memory.insert(item, for: key, readAfter: nil)
+        }
+        announce(try await storingIfPinned(download, as: key).entry)
+    }
+
+    /// A `no-store` file may have been pinned while it arrived.
+    private func storingIfPinned(_ download: Downloaded, as key: String) async throws -> Downloaded {
+        guard download.place == .memoryOnly, let media = download.media, try disk.isPinned(key) else { return download }
+        return try await FileWriter.store(media, as: key, on: disk, onlyWhilePinned: true)
     }
 
     /// A pinned file that arrives may be the one that an item lacked.
@@ -206,12 +230,15 @@ public final class MediaCache: Sendable {
         tasks.start { [self] in await database.reporting { try await disk.uses.flush() } }
     }
 
-    private func revalidate(_ request: MediaRequest, key: String) {
+    private func revalidate(_ request: MediaRequest, key: String, keepsFile: Bool = false) {
         guard database.storeOptions.connectivity.mayReachServer else { return }
-        tasks.start { [downloads] in
+        let need = MediaNeed(revalidates: true, keepsFile: keepsFile)
+        tasks.start { [self] in
             // The cached file serves until a later attempt gets through.
             do {
-                _ = try await downloads.fetch(MediaRequest(request.url, priority: .low), key: key, revalidating: true)
+                let download = try await downloads.fetch(
+                    MediaRequest(request.url, priority: .low), key: key, need: need)
+                if download.place == .memoryOnly { try await keep(download, as: key) }
             } catch {}
         }
     }

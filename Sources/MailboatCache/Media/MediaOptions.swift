@@ -24,22 +24,25 @@ public struct MediaOptions: Sendable {
     public var policy = MediaPolicy()
     /// Query parameters that are left out of a file's key, such as the signature and expiry of a signed URL.
     public var ignoredParameters: Set<String> = []
-    /// Credentials, each under a URL of the one origin that may get them.
-    public var credentials: [URL: HTTPCredentials] = [:]
+    /// Credentials, each under the URL that the addresses which get them start with. The longest that matches counts.
+    public var credentials: [URL: HTTPCredentials] {
+        get { listedCredentials.value }
+        set { listedCredentials = Redacted(newValue) }
+    }
     /// What carries the requests, if not a `SessionTransport` of the cache's own.
     public var transport: (any HTTPTransport)?
 
+    /// A listed URL may have a password or a key in it.
+    private var listedCredentials = Redacted<[URL: HTTPCredentials]>([:])
+
     func key(for request: MediaRequest) -> String {
-        if let key = request.key { return key }
-        let text = request.url.absoluteString
-        let address = text.utf8.prefix { $0 != UInt8(ascii: "#") }
-        guard !ignoredParameters.isEmpty, let mark = address.firstIndex(of: UInt8(ascii: "?")) else {
-            return address.endIndex == text.endIndex ? text : String(Substring(address))
+        request.key.map(MediaKey.hidingSecrets) ?? MediaKey.key(for: request.url, ignoring: ignoredParameters)
+    }
+
+    func credentials(for url: URL) -> HTTPCredentials? {
+        credentials.compactMap { listed, credentials in CredentialScope(listed).map { (scope: $0, value: credentials) }
         }
-        let kept = address[mark...].dropFirst().split(separator: UInt8(ascii: "&")).filter { parameter in
-            !ignoredParameters.contains(String(Substring(parameter.prefix { $0 != UInt8(ascii: "=") })))
-        }
-        return text[..<mark] + (kept.isEmpty ? "" : "?") + kept.map(Substring.init).joined(separator: "&")
+        .filter { $0.scope.contains(url) }.max { $0.scope.depth < $1.scope.depth }?.value
     }
 }
 

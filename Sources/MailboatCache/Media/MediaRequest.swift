@@ -17,6 +17,19 @@ public struct MediaRequest: Hashable, Sendable {
     }
 }
 
+extension MediaRequest: CustomStringConvertible, CustomReflectable {
+    /// The address, without its user info, query and fragment, any of which may hold a token.
+    public var description: String {
+        MediaKey.removingSecrets(from: String(url.absoluteString.prefix { $0 != "#" }))
+    }
+
+    /// Shows no more of the address and the key than ``description`` would.
+    public var customMirror: Mirror {
+        Mirror(
+            self, children: ["url": description, "key": key.map(MediaKey.removingSecrets) as Any, "priority": priority])
+    }
+}
+
 /// How much a download matters.
 public struct MediaPriority: Hashable, Comparable, Sendable {
     let rank: Int

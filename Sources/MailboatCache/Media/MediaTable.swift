@@ -5,6 +5,8 @@ import MailboatSQLite
 extension StoreFolder {
     /// Not in the system's Caches, which would take pinned files too.
     var media: URL { url.appendingPathComponent("media", isDirectory: true) }
+    /// Where a new file is written until it has its row, which may have to wait for the app's own transaction.
+    var incomingMedia: URL { url.appendingPathComponent("media-incoming", isDirectory: true) }
 }
 
 /// What is known of a file.
@@ -19,12 +21,14 @@ struct MediaEntry: Sendable {
     var etag: String?
     var modified: String?
     var isPinned = false
+    /// The server said `no-store`, so the file is on disk only for as long as it is pinned.
+    var needsPin = false
     var used: Int64 = 0
 }
 
 /// The index of the media folder.
 ///
-/// A file has its row before its first byte and loses it only after it is unlinked, so a crash can leave a row without a
+/// A file has its row before it enters the folder and loses it only after it is unlinked, so a crash can leave a row without a
 /// file, which is a miss, but never a file that nothing counts. A row with no key is a file that is to be removed,
 /// or one that is being written while another for the same key is too.
 struct MediaTable {
@@ -39,9 +43,7 @@ struct MediaTable {
     static func entry(_ key: String, complete: Bool, in db: Connection) throws -> MediaEntry? {
         var entry: MediaEntry?
         func take(_ row: Row) -> Bool {
-            entry = MediaEntry(
-                file: row.string(5), bytes: row.int64(4), type: row.string(6), freshUntil: row.int64(7),
-                etag: row.optionalString(8), modified: row.optionalString(9), isPinned: row.bool(2), used: row.int64(3))
+            entry = Self.entry(from: row)
             return false
         }
         if complete {
@@ -57,12 +59,30 @@ struct MediaTable {
         return entry
     }
 
+    /// Finds a finished file among an older release's rows, whose keys hold their secrets until the first write.
+    static func olderEntry(_ key: String, in db: Connection) throws -> MediaEntry? {
+        var entry: MediaEntry?
+        try db.scan(
+            "SELECT *, 0 AS needs_pin FROM cache_media WHERE complete AND (key = ? OR key GLOB '*[?@]*')", [.text(key)]
+        ) { row in
+            if MediaKey.hidingSecrets(in: row.string(0)) == key { entry = Self.entry(from: row) }
+            return entry == nil
+        }
+        return entry
+    }
+
+    private static func entry(from row: Row) -> MediaEntry {
+        MediaEntry(
+            file: row.string(5), bytes: row.int64(4), type: row.string(6), freshUntil: row.int64(7),
+            etag: row.optionalString(8), modified: row.optionalString(9), isPinned: row.bool(2),
+            needsPin: row.bool(10), used: row.int64(3))
+    }
+
     /// The row id that a finished file gets if it is free. It spares a hit the index of keys, which share long prefixes
-    /// and take longer to search than the table does. The hash is FNV-1a, which every launch computes alike.
+    /// and take longer to search than the table does.
     private static func home(of key: String) -> SQLValue {
-        let hash = key.utf8.reduce(0xCBF2_9CE4_8422_2325 as UInt64) { ($0 ^ UInt64($1)) &* 0x100_0000_01B3 }
         // Negative, and so clear of the largest id, after which SQLite numbers the other rows.
-        return .integer(Int64(bitPattern: hash | 1 << 63))
+        .integer(Int64(bitPattern: key.utf8.stableHash | 1 << 63))
     }
 
     /// The entry, if its file is really there.
@@ -73,13 +93,15 @@ struct MediaTable {
     func insert(_ entry: MediaEntry, key: String?, complete: Bool) throws {
         try db.run(
             """
-            INSERT INTO cache_media (rowid, key, complete, pinned, used, bytes, file, type, fresh_until, etag, modified)
-            VALUES ((SELECT ?1 WHERE NOT EXISTS (SELECT 1 FROM cache_media WHERE rowid = ?1)), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+            INSERT INTO cache_media
+                (rowid, key, complete, pinned, used, bytes, file, type, fresh_until, etag, modified, needs_pin)
+            VALUES ((SELECT ?1 WHERE NOT EXISTS (SELECT 1 FROM cache_media WHERE rowid = ?1)), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
             """,
             [
                 key.flatMap { complete ? Self.home(of: $0) : nil } ?? .null, SQLValue(key), SQLValue(complete),
                 SQLValue(entry.isPinned), .integer(entry.used), .integer(entry.bytes), .text(entry.file),
                 .text(entry.type), .integer(entry.freshUntil), SQLValue(entry.etag), SQLValue(entry.modified),
+                SQLValue(entry.needsPin),
             ])
     }
 
@@ -110,7 +132,7 @@ struct MediaTable {
 
     /// Removes what has expired, and then the least recently used until there is room for so much more.
     func makeRoom(
-        bytes: Int64, files: Int, sparing active: Set<String>, replacing old: String?, expiringBefore cutoff: Int64
+        bytes: Int64, files: Int, replacing old: String?, expiringBefore cutoff: Int64
     ) throws {
         let totals = try totals(pinnedOnly: false)
         var excess = (
@@ -121,7 +143,7 @@ struct MediaTable {
         try db.scan("SELECT rowid, used, bytes, complete, file FROM cache_media WHERE NOT pinned ORDER BY used") {
             row in
             guard excess.bytes > 0 || excess.files > 0 || row.int64(1) < cutoff else { return false }
-            let isActive = !row.bool(3) && active.contains(row.string(4))
+            let isActive = try !row.bool(3) && disk.isBeingWritten(row.string(4))
             guard !isActive || excess.bytes > 0, row.string(4) != old else { return true }
             doomed.append((row.value(0), isActive))
             excess = (excess.bytes - row.int64(2), excess.files - row.int(3))

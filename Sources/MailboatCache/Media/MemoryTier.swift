@@ -6,6 +6,8 @@ final class MemoryTier: Sendable {
         let media: CachedMedia
         var freshUntil: Int64
         var used: Int64
+        /// The server said `no-store`, so the file may be on disk only while it is pinned.
+        var needsPin = false
     }
 
     /// A ring through `nodes`, whose first element is its head: next to that is the newest, and before it the oldest.

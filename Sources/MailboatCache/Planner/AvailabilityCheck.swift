@@ -33,7 +33,8 @@ struct AvailabilityCheck: Sendable {
     private func opens(_ step: StoredStep) async throws -> Bool {
         if let content = database.options.content {
             do {
-                try await content(step.item, step.level, ContentFetcher(step: step, runner: runner, job: nil))
+                let fetcher = try ContentFetcher(step: step, runner: runner, job: nil)
+                try await database.asAccount { try await content(step.item, step.level, fetcher) }
                 return true
             } catch is Missing {
                 return false

@@ -3,11 +3,13 @@ import MailboatCore
 
 /// Fetches the parts of one level of one item, and pins them. ``CacheOptions/content`` gets one.
 ///
-/// When the planner checks what is available, the fetcher uses no network, and throws for a part that is missing.
+/// When the planner checks what is available, the fetcher uses no network, and throws for a part that is missing. It
+/// also throws once the level has outgrown what a plan has left of its budget.
 public final class ContentFetcher: Sendable {
     /// How a step is fetched.
     struct Job: Sendable {
         let priority: MediaPriority
+        let budget: Locked<StepBudget>
         let onFile: @Sendable (_ done: Int, _ total: Int) -> Void
     }
 
@@ -32,25 +34,52 @@ public final class ContentFetcher: Sendable {
     /// Subscribes to a scope and pulls it. When no item needs it any more it is evicted, unless the app is subscribed to
     /// it too.
     public func scope<Record>(_ scope: SyncScope<Record>) async throws {
-        let pins = [try Pin(scope.stored)]
-        guard job != nil else { return try await check(pins) }
-        try await pin(pins, isRequired: true) { try KeptScopes($0).keep(scope) }
-        guard try await store.load(kept: scope).isLoaded else {
-            throw MailboatError(.serverUnavailable, "The scope '\(scope.name)' did not load to its end.")
+        let name = try await runner.database.core.read { try KeptScopes($0).finalName(of: scope.stored) }
+        guard let job else { return try await check([Pin(name ?? scope.stored)]) }
+        guard let name else {
+            throw MailboatError(
+                .invalidState, "The scope '\(scope.name)' holds a provisional id, which the server does not know.")
         }
+        let part = try Pin(name)
+        try await pin([part], isRequired: true) { try KeptScopes($0).keep(scope) }
+        try await withThrowingTaskGroup(of: Void.self) { [store] group in
+            if job.budget.current.room(for: part) < .max {
+                group.addTask {
+                    for try await bytes in store.byteCounts(of: name) {
+                        try job.budget.withValue { try $0.note(bytes, of: part) }
+                    }
+                    throw Database.closed
+                }
+            }
+            group.addTask {
+                guard try await store.load(kept: scope).isLoaded else {
+                    throw MailboatError(.serverUnavailable, "The scope '\(scope.name)' did not load to its end.")
+                }
+            }
+            defer { group.cancelAll() }
+            try await group.next()
+        }
+        let bytes = try await runner.database.core.read { try $0.byteCount(of: name) }
+        try job.budget.withValue { try $0.note(bytes, of: part) }
     }
 
     /// Fetches a query, unless it is fresh.
     @discardableResult
     public func query<Value>(_ query: RemoteQuery<Value>) async throws -> Value {
         let key = try await runner.database.core.read { try query.key.resolved(in: $0) }
-        let pins = [Pin(kind: .query, key: key.text)]
-        try await job == nil ? check(pins) : pin(pins, isRequired: true)
+        let part = Pin(kind: .query, key: key.text)
+        try await job == nil ? check([part]) : pin([part], isRequired: true)
+
         let snapshot = try await runner.queries.entries.read(query.key)
         let isFresh = snapshot.freshness(staleAfter: query.staleAfter, now: runner.database.now) != nil
-        if job == nil || isFresh, case (let value?, true) = snapshot.view(Value.self) { return value }
+        if job == nil || isFresh, case (let value?, true) = snapshot.view(Value.self) {
+            try note(snapshot, as: part)
+            return value
+        }
         guard job != nil else { throw AvailabilityCheck.Missing() }
-        return try await runner.queries.refetch(query)
+        let value = try await runner.queries.refetch(query)
+        try note(try await runner.queries.entries.read(query.key), as: part)
+        return value
     }
 
     /// Fetches files, as `media(_:required:)` does for requests.
@@ -72,22 +101,42 @@ public final class ContentFetcher: Sendable {
         count(done: 0, more: requests.count)
         var failure: (any Error)?
         await withTaskGroup(of: (any Error)?.self) { group in
-            for (place, request) in zip(0..., requests) where !Task.isCancelled {
-                // Were they all to queue at once, an image on screen would wait behind them.
-                if place >= media.disk.options.maxDownloads, let error = await group.next() {
-                    failure = failure ?? error
-                }
-                let request = MediaRequest(request.url, key: request.key, priority: min(request.priority, job.priority))
+            var waiting = zip(requests, pins).makeIterator()
+            func startNext() {
+                guard !group.isCancelled, let (request, part) = waiting.next() else { return }
                 group.addTask {
-                    do { _ = try await media.entry(request) } catch { return error }
-                    self.count(done: 1, more: 0)
+                    do { try await self.fetch(request, as: part, for: job) } catch { return error }
                     return nil
                 }
             }
-            for await error in group { failure = failure ?? error }
+            // Were they all to queue at once, an image on screen would wait behind them.
+            for _ in 0..<min(media.disk.options.maxDownloads, requests.count) { startNext() }
+            while let error = await group.next() {
+                failure = failure ?? error
+                if error is OverBudget { group.cancelAll() }
+                startNext()
+            }
         }
+        try job.budget.current.check()
         try Task.checkCancellation()
         if required, let failure { throw failure }
+    }
+
+    private func fetch(_ request: MediaRequest, as part: Pin, for job: Job) async throws {
+        let request = MediaRequest(request.url, key: request.key, priority: min(request.priority, job.priority))
+        let need = MediaNeed(maxBytes: job.budget.withValue { $0.room(for: part) })
+        let bytes: Int64
+        do {
+            bytes = try await runner.media.entry(request, need: need).entry.bytes
+        } catch let excess as OverBudget {
+            bytes = excess.bytes
+        }
+        try job.budget.withValue { try $0.note(bytes, of: part) }
+        count(done: 1, more: 0)
+    }
+
+    private func note(_ snapshot: QuerySnapshot, as part: Pin) throws {
+        try job?.budget.withValue { try $0.note(Int64(snapshot.entry?.json.count ?? 0), of: part) }
     }
 
     private func check(_ pins: [Pin]) async throws {
@@ -104,6 +153,7 @@ public final class ContentFetcher: Sendable {
         async throws
     {
         try Task.checkCancellation()
+        try job?.budget.current.check()
         // One that this step already needs does not become optional.
         let pins = state.withValue { state in pins.filter { state.used.insert($0).inserted || isRequired } }
         try await runner.database.write { [step] transaction in

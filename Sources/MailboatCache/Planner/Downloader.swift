@@ -73,7 +73,7 @@ final class Downloader: Sendable {
     // MARK: Adding and removing
 
     func add(_ name: String, items: [String], levels: [OfflineLevel]) async throws {
-        try await database.write { transaction in
+        try await database.write { [runner] transaction in
             try transaction.db.run("DELETE FROM cache_downloads WHERE name = ?", [.text(name)])
             // Every item gets its lowest level before any gets the next.
             for level in levels.sorted() {
@@ -84,6 +84,7 @@ final class Downloader: Sendable {
                 }
             }
             try PlanTable(transaction).releaseUnwanted()
+            try runner.media.disk.removeReleased(transaction)
         }
         state.withValue { for item in items { $0.failures[item] = nil } }
         database.progress.send(())
@@ -96,6 +97,7 @@ final class Downloader: Sendable {
                 "DELETE FROM cache_downloads WHERE name = ? AND NOT (done AND ?)",
                 [.text(name), SQLValue(keepingFinished)])
             try PlanTable(transaction).releaseUnwanted()
+            try runner.media.disk.removeReleased(transaction)
             return try unwantedStep(transaction)
         }
         if let unwanted { cancel(unwanted) }
@@ -205,7 +207,7 @@ final class Downloader: Sendable {
             return nil
         } catch {
             if Task.isCancelled || error is StepRunner.Released { return nil }
-            return StepRunner.failure(error)
+            return MailboatError(wrapping: error)
         }
     }
 

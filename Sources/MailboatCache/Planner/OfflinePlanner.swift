@@ -27,8 +27,9 @@ public final class OfflinePlanner: Sendable {
 
     /// Releases what the last plan kept and this one does not, and then fetches and pins this one, most important first.
     ///
-    /// A level that proves too large for the budget is released again. If the call is cancelled, or a later one takes
-    /// over, it throws `CancellationError`, and what it has fetched stays.
+    /// A level stops as soon as it proves too large for the budget. It is released, and later plans know its size. If the
+    /// call is cancelled, or a later one takes over, it throws `CancellationError`, and what it has fetched stays as far
+    /// as it fits.
     @discardableResult
     public func fetch(_ plan: OfflinePlan) async throws -> PlanReport {
         try runner.checkSetUp()

@@ -81,19 +81,29 @@ struct PlanTable {
             "UPDATE cache_steps SET since = coalesce(since, ?1), updated = ?1 WHERE id = ?2", [now, .integer(step.id)])
         try db.run("UPDATE cache_downloads SET done = 1 WHERE step = ?", [.integer(step.id)])
         let bytes = try size(of: step, disk: disk)
-        try db.run(
-            "INSERT OR REPLACE INTO cache_sizes VALUES (?, ?, ?, ?)",
-            [.text(step.item), SQLValue(step.level.rank), .integer(bytes), now])
+        try remember(bytes, asSizeOf: step, now: disk.database.now)
+        try disk.removeReleased(transaction)
         transaction.noteCacheChange()
         return bytes
     }
 
-    /// What a step's pins hold now, apart from what the item's lower levels hold too.
-    func size(of step: StoredStep, disk: DiskTier) throws -> Int64 {
+    func remember(_ bytes: Int64, asSizeOf step: StoredStep, now: Int64) throws {
+        try db.run(
+            "INSERT OR REPLACE INTO cache_sizes VALUES (?, ?, ?, ?)",
+            [.text(step.item), SQLValue(step.level.rank), .integer(bytes), .integer(now)])
+    }
+
+    /// What the lower levels of a step's item hold.
+    func pins(below step: StoredStep) throws -> Set<Pin> {
         let lower = try db.all(
             "SELECT id FROM cache_steps WHERE item = ? AND rank < ?", [.text(step.item), SQLValue(step.level.rank)]
         ) { $0.int64(0) }
-        let counted = Set(try lower.flatMap { try pins.pins(of: $0).map(\.pin) })
+        return Set(try lower.flatMap { try pins.pins(of: $0).map(\.pin) })
+    }
+
+    /// What a step's pins hold now, apart from what the item's lower levels hold too.
+    func size(of step: StoredStep, disk: DiskTier) throws -> Int64 {
+        let counted = try pins(below: step)
         return try pins.pins(of: step.id).filter { !counted.contains($0.pin) }.reduce(0) { total, entry in
             try total
                 + (entry.pin.kind == .scope

@@ -87,7 +87,7 @@ struct FetchAttempts {
         }
         let value: QueryCall.Fetched
         do {
-            value = try await call.load(start)
+            value = try await database.asAccount { [call] in try await call.load(start) }
         } catch {
             return .loaderFailed(error)
         }

@@ -78,9 +78,13 @@ public final class QueryCache: Sendable {
         for key: QueryKey, as type: Value.Type, _ edit: @escaping @Sendable (inout Value) throws -> Void
     ) async throws {
         try await write(key) { snapshot in
-            guard var value = snapshot.view(Value.self, deliveredOnly: true).value else { return nil }
+            guard let settled = snapshot.settled(type) else { return nil }
+            var value = settled.value
+            let old = try QueryEntries.outlined(value)
             try edit(&value)
-            return value
+            let new = try QueryEntries.outlined(value)
+            // Another type may read more of the entry than this one does.
+            return old.json == settled.json ? new.json : settled.json.applyingEdit(from: old, to: new)
         }
     }
 
@@ -111,7 +115,7 @@ public final class QueryCache: Sendable {
         async throws
     {
         try await database.write { [entries, fetcher] transaction in
-            let snapshot = try QuerySnapshot(key, in: transaction)
+            let snapshot = try entries.snapshot(key, in: transaction)
             guard let value = try make(snapshot) else { return }
             entries.hold(snapshot.key)
             defer { entries.release(snapshot.key) }

@@ -7,6 +7,8 @@ final class QueryEntries: Sendable {
     let uses: UseLog
     /// How many observers and fetches each key has. Their entries are not evicted.
     private let holds = Locked<[String: Int]>([:])
+    private let effectMemory = Locked<EffectMemory?>(nil)
+
     private var limits: CacheOptions.Queries { database.options.queries }
 
     init(_ database: CacheDatabase) {
@@ -18,18 +20,31 @@ final class QueryEntries: Sendable {
     func release(_ key: QueryKey) { holds.withValue { $0[key.text] = $0[key.text].flatMap { $0 > 1 ? $0 - 1 : nil } } }
 
     func read(_ key: QueryKey) async throws -> QuerySnapshot {
-        try await database.core.read { try self.use(QuerySnapshot(key, in: $0)) }
+        try await database.core.read { try self.use(self.snapshot(key, in: $0)) }
     }
 
     func readNow(_ key: QueryKey) throws -> QuerySnapshot {
-        try database.core.readNow { try use(QuerySnapshot(key, in: $0)) }
+        try database.core.readNow { try use(snapshot(key, in: $0)) }
+    }
+
+    func snapshot(_ key: QueryKey, in transaction: StoreTransaction) throws -> QuerySnapshot {
+        try effectMemory.withValue { $0 = try $0 ?? EffectMemory.shared(by: transaction) }
+        return try QuerySnapshot(key, in: transaction)
+    }
+
+    func clearMemory() { effectMemory.current?.removeAll() }
+
+    static func failureToEncode(_ error: any Error) -> MailboatError {
+        MailboatError(.invalidRecord, "A query's value does not encode: \(RecordCoding.reason(for: error))")
+    }
+
+    static func outlined(_ value: some Encodable) throws -> (json: JSONValue, outline: Outline) {
+        do { return try RecordCoding.standard.outlined(value) } catch { throw failureToEncode(error) }
     }
 
     func encode(_ value: some Encodable) throws -> [UInt8] {
         let json: [UInt8]
-        do { json = try RecordCoding.standard.encode(value) } catch {
-            throw MailboatError(.invalidRecord, "A query's value does not encode: \(RecordCoding.reason(for: error))")
-        }
+        do { json = try RecordCoding.standard.encode(value) } catch { throw Self.failureToEncode(error) }
         guard json.count <= limits.maxBytes else {
             throw MailboatError(
                 .limitExceeded, "A query's value is larger than 'cache.queries.maxBytes', which is \(limits.maxBytes).")
@@ -40,7 +55,7 @@ final class QueryEntries: Sendable {
     /// Stores a value that is up to date with the actions that `start` saw delivered.
     func replace(_ start: QuerySnapshot, with json: [UInt8], _ transaction: StoreTransaction) throws {
         try EffectTable(transaction).rebase(
-            start.key, on: json, including: start.overlays.filter(\.isDelivered).map(\.note))
+            start.key, on: json, including: start.effects.overlays.filter(\.isDelivered).map(\.note))
         let isPinned = try PinTable(transaction).isPinned(Pin(kind: .query, key: start.key.text))
         try transaction.db.run(
             "INSERT OR REPLACE INTO cache_queries VALUES (?, ?, ?, ?, ?, 0, ?)",

@@ -142,7 +142,7 @@ final class QueryFetcher: Sendable {
                     switch reason {
                     case .stale: call.isStale(snapshot, now: database.now)
                     case .invalidated: snapshot.isInvalidated
-                    case .delivered: snapshot.overlays.contains(where: \.isDelivered)
+                    case .delivered: snapshot.effects.hasDeliveredEffects
                     }
                 if isDue, !snapshot.isProvisional { start(call, unlessFetchedSince: slot.progress) }
             }

@@ -3,7 +3,8 @@ import MailboatCore
 
 /// Names a remote query, from the general to the particular, such as `["posts", forumID, page]`.
 ///
-/// Invalidating a key reaches every key that starts with it. The order of an object's members does not matter.
+/// Invalidating a key reaches every key that starts with it. The order of an object's members does not matter. A key that
+/// holds a provisional id is not fetched, and once the server has assigned another, the old key and the new name one entry.
 public struct QueryKey: Hashable, Sendable, ExpressibleByArrayLiteral, CustomStringConvertible {
     /// The parts, as JSON.
     public let parts: [JSONValue]
@@ -24,8 +25,8 @@ public struct QueryKey: Hashable, Sendable, ExpressibleByArrayLiteral, CustomStr
         self.init(json: try text.utf8.split(separator: UInt8(ascii: "\n")).map { try JSONValue(parsing: Array($0)) })
     }
 
-    /// A part that is a record's id. While the id is provisional the query is not fetched, and once the server has
-    /// assigned another, the old key and the new name one entry.
+    /// A part that is an id of 32 bits, which could be any number unless its record's type is named. Other provisional
+    /// ids are found without this.
     public static func id<Record: OfflineRecord>(_ id: Record.ID, of type: Record.Type) -> JSONValue {
         ["$id": id.recordID, "$in": .string(Record.schema.name)]
     }
@@ -42,16 +43,21 @@ public struct QueryKey: Hashable, Sendable, ExpressibleByArrayLiteral, CustomStr
 
     /// The key with the ids that the server has assigned.
     func resolved(in transaction: StoreTransaction) throws -> QueryKey {
-        guard parts.contains(where: { Self.reference(in: $0) != nil }) else { return self }
-        return QueryKey(
-            json: try parts.map { part in
-                guard let (id, collection) = Self.reference(in: part) else { return part }
-                return ["$id": try transaction.currentID(id, in: collection), "$in": .string(collection)]
-            })
+        let resolved: [JSONValue] = try parts.map { part in
+            guard let (id, collection) = Self.reference(in: part) else { return try transaction.resolvingIDs(in: part) }
+            return ["$id": try transaction.currentID(id, in: collection), "$in": .string(collection)]
+        }
+        return resolved == parts ? self : QueryKey(json: resolved)
     }
 
+    /// Whether it holds an id that the server does not know, because it has yet to make the record or gave it another.
     func isProvisional(in transaction: StoreTransaction) throws -> Bool {
-        try parts.compactMap(Self.reference).contains { try transaction.isProvisional($0.id, in: $0.collection) }
+        try parts.contains { part in
+            if let (id, collection) = Self.reference(in: part) {
+                return try transaction.isProvisional(id, in: collection)
+            }
+            return try transaction.holdsUnbornID(part) || transaction.resolvingIDs(in: part) != part
+        }
     }
 
     private static func reference(in part: JSONValue) -> (id: JSONValue, collection: String)? {

@@ -40,7 +40,7 @@ struct QueryPresenter<Value: Codable & Sendable> {
         staleAt = freshness.map { cache.database.clock.uptime + min(.microseconds($0), .seconds(86_400)) }
         state.isStale = freshness == nil
         state.updatedAt = view.isHit ? snapshot.entry.map { Date(microseconds: $0.updated) } : nil
-        state.hasPendingEffects = view.value != nil && snapshot.hasPendingEffects
+        state.hasPendingEffects = view.value != nil && snapshot.effects.hasPendingEffects
         state.failureCount = progress.failures
 
         let isPaused = cache.fetcher.isPaused(QueryCall(query))

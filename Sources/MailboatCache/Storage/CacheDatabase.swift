@@ -15,7 +15,7 @@ final class CacheDatabase: Sendable {
     /// Rung when a download for offline use may have moved on.
     let progress = Broadcaster<Void>()
     private let problem: Result<Void, any Error>
-    private let state = Locked((hasTables: false, isStopped: false, lastStamp: Int64.zero))
+    private let state = Locked((isKnownCurrent: false, isStopped: false, lastStamp: Int64.zero))
 
     init(_ core: Database) {
         let options = core.options.cache
@@ -44,19 +44,22 @@ final class CacheDatabase: Sendable {
         progress.send(())
     }
 
-    /// Nil if nothing was ever cached. The tables are made by the first write, so that a read never waits for one.
+    /// Nil if nothing was ever cached. The tables are made by the first write, so a read waits for a write only to
+    /// bring an older release's tables up to date.
     func read<Value: Sendable>(_ body: @escaping @Sendable (StoreTransaction) throws -> Value?) async throws -> Value? {
-        try await core.read { try self.hasTables($0) ? body($0) : nil }
+        if !isKnownCurrent, try await core.read(format) == .older { try await write { _ in } }
+        return try await core.read { try self.format($0) == .missing ? nil : body($0) }
     }
 
+    /// It never waits for a write, so the tables may be an older release's.
     func readNow<Value>(_ body: (StoreTransaction) throws -> Value?) throws -> Value? {
-        try core.readNow { try hasTables($0) ? body($0) : nil }
+        try core.readNow { try format($0) == .missing ? nil : body($0) }
     }
 
-    /// For statements that need no transaction around them. `body` does not run if nothing was ever cached.
-    func lookUp(_ body: (Connection) throws -> Void) throws {
-        if state.withValue({ $0.hasTables }) { return try core.withReader(body) }
-        try core.readNow { if try hasTables($0) { try body($0.db) } }
+    /// For statements that need no transaction around them.
+    func lookUp(_ body: (Connection, CacheFormat.State) throws -> Void) throws {
+        if isKnownCurrent { return try core.withReader { try body($0, .current) } }
+        try core.readNow { try body($0.db, format($0)) }
     }
 
     @discardableResult
@@ -64,8 +67,9 @@ final class CacheDatabase: Sendable {
         try await core.write { try body(self.prepared($0)) }
     }
 
-    func writeNow<Value>(_ body: (StoreTransaction) throws -> Value) throws -> Value {
-        try core.writeNow { try body(prepared($0)) }
+    /// Runs work whose requests may use only this account's credentials.
+    func asAccount<Value>(_ work: () async throws -> Value) async rethrows -> Value {
+        try await AccountGuard(core).running(work)
     }
 
     /// Runs a file operation off the cooperative pool.
@@ -80,16 +84,18 @@ final class CacheDatabase: Sendable {
         }
     }
 
-    func hasTables(_ transaction: StoreTransaction) throws -> Bool {
-        if state.withValue({ $0.hasTables }) { return true }
+    @Sendable func format(_ transaction: StoreTransaction) throws -> CacheFormat.State {
+        if isKnownCurrent { return .current }
         try problem.get()
-        guard try CacheFormat.isCurrent(transaction) else { return false }
-        state.withValue { $0.hasTables = true }
-        return true
+        let format = try CacheFormat.state(transaction)
+        if format == .current { state.withValue { $0.isKnownCurrent = true } }
+        return format
     }
 
+    private var isKnownCurrent: Bool { state.withValue { $0.isKnownCurrent } }
+
     private func prepared(_ transaction: StoreTransaction) throws -> StoreTransaction {
-        if try !hasTables(transaction) { try CacheFormat.migrate(transaction) }
+        if try format(transaction) != .current { try CacheFormat.migrate(transaction) }
         return transaction
     }
 }

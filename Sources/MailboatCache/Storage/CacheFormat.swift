@@ -1,7 +1,16 @@
 import MailboatCore
+import MailboatSQLite
 
 /// The cache's tables in the store's file. Times are microseconds since 1970.
 enum CacheFormat {
+    /// Which tables a store's file has.
+    enum State {
+        case missing
+        /// They differ from the current ones only in how media is kept.
+        case older
+        case current
+    }
+
     /// Step `n` turns version `n` into `n + 1`. A released step never changes.
     private static let steps = [
         """
@@ -44,12 +53,34 @@ enum CacheFormat {
         CREATE TABLE cache_visits (
             item TEXT PRIMARY KEY, count INTEGER NOT NULL, last INTEGER NOT NULL, weight REAL NOT NULL) STRICT, WITHOUT ROWID;
         CREATE INDEX cache_visits_by_time ON cache_visits (last);
+        """,
         """
+        UPDATE OR REPLACE cache_media SET key = \(keyFunction)(key) WHERE key GLOB '*[?@]*';
+        UPDATE OR REPLACE cache_pins SET key = \(keyFunction)(key) WHERE kind = 1 AND key GLOB '*[?@]*';
+        ALTER TABLE cache_media ADD COLUMN needs_pin INTEGER NOT NULL DEFAULT 0;
+        CREATE INDEX cache_media_released ON cache_media (file) WHERE needs_pin AND NOT pinned;
+        """,
     ]
 
-    static func isCurrent(_ transaction: StoreTransaction) throws -> Bool {
-        try transaction.cacheVersion(knowing: steps.count) == steps.count
+    /// The name in SQL of ``MediaKey/hidingSecrets(in:)``.
+    private static let keyFunction = "mailboat_media_key"
+
+    static func state(_ transaction: StoreTransaction) throws -> State {
+        switch try transaction.cacheVersion(knowing: steps.count) {
+        case 0: .missing
+        case steps.count: .current
+        default: .older
+        }
     }
 
-    static func migrate(_ transaction: StoreTransaction) throws { try transaction.migrateCache(steps) }
+    static func migrate(_ transaction: StoreTransaction) throws {
+        let db = transaction.db
+        try db.define(keyFunction, as: MediaKey.hidingSecrets)
+        // SQLite would otherwise leave the old keys, with their secrets, in the file's free space.
+        let scrubbing = ["OFF", "ON", "FAST"].dropFirst(try db.int("PRAGMA secure_delete")).first ?? "ON"
+        try db.execute("PRAGMA secure_delete = ON")
+        let migration = Result { try transaction.migrateCache(steps) }
+        try db.execute("PRAGMA secure_delete = \(scrubbing)")
+        try migration.get()
+    }
 }

@@ -25,7 +25,7 @@ public struct StorageUse: Hashable, Sendable {
         records = counts.records
         drafts = counts.drafts
         unsent = try counts.writes + Self.size(ofFilesIn: database.core.folder.files)
-        guard try database.hasTables(transaction) else { return }
+        guard try database.format(transaction) != .missing else { return }
         func sums(in table: String) throws -> (all: Int64, pinned: Int64) {
             try transaction.db.first("SELECT sum(bytes), sum(bytes * pinned) FROM \(table)") {
                 ($0.int64(0), $0.int64(1))

@@ -41,6 +41,9 @@ extension StoreTransaction {
         try IDFinder(transaction: self).records(in: ["": value]).contains(where: provisionalIDs.isUnborn)
     }
 
+    /// How many provisional ids the server has replaced. While this stays the same, ids resolve as they did.
+    package func assignedIDCount() throws -> Int { try db.int("SELECT count(assigned) FROM aliases") }
+
     package func isLoaded(_ name: ScopeName) throws -> Bool { try scopes.scope(name)?.progress.loadedAt != nil }
 
     /// The size of a scope's records as JSON.
@@ -70,5 +73,24 @@ extension StoreTransaction {
     private func address(of id: JSONValue, in name: String) throws -> RecordAddress? {
         let collection = try collection(name)
         return RecordKey(id, kind: collection.schema.idKind).map { RecordAddress(collection, $0) }
+    }
+}
+
+extension JSONValue {
+    /// This raw value with the difference between two encodings of a model laid over it. What the model drops or
+    /// respells stays as it is here.
+    package func applyingEdit(
+        from old: (json: JSONValue, outline: Outline), to new: (json: JSONValue, outline: Outline)
+    )
+        -> JSONValue
+    {
+        let key = "value"
+        func record(_ encoding: (json: JSONValue, outline: Outline)) -> EncodedRecord {
+            var outline = Outline()
+            outline.members[key] = encoding.outline
+            return EncodedRecord(fields: [key: encoding.json], outline: outline)
+        }
+        let diff = ModelDiff(schema: CollectionSchema(name: key))
+        return diff.fields(from: record(old), to: record(new), over: [key: self])[key] ?? self
     }
 }

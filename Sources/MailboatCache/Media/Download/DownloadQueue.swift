@@ -4,14 +4,14 @@ import MailboatHTTP
 
 /// Downloads media files, a few at a time and the most important first.
 ///
-/// `MediaCache` calls ``fetch(_:key:revalidating:)`` when a file is missing or due to be checked. All who want one key
+/// `MediaCache` calls ``fetch(_:key:need:)`` when a file is missing or due to be checked. All who want one key
 /// share one ``Download``, which is cancelled when the last of them leaves. ``SharedWork`` does that scheduling. This
 /// type adds the media policy, which refuses a request on a costly network, and dismisses the requests that already
 /// wait when the network or the policy changes.
 final class DownloadQueue: Sendable {
     private struct Request {
         let media: MediaRequest
-        let revalidates: Bool
+        let need: MediaNeed
     }
 
     private static let restricted = MailboatError(
@@ -43,12 +43,26 @@ final class DownloadQueue: Sendable {
 
     var waiterCount: Int { downloads.waiterCount }
 
-    func fetch(_ request: MediaRequest, key: String, revalidating: Bool) async throws -> Downloaded {
+    func fetch(_ request: MediaRequest, key: String, need: MediaNeed) async throws -> Downloaded {
+        // A download serves the needs of those who waited when it began. One who joins later may have to ask again.
+        while true {
+            do {
+                let downloaded = try await join(request, key: key, need: need)
+                if need.readsBytes, downloaded.media == nil { continue }
+                if need.keepsFile, downloaded.place == .memoryOnly { continue }
+                return downloaded
+            } catch let excess as OverBudget where excess.bytes <= need.maxBytes {
+                continue
+            }
+        }
+    }
+
+    private func join(_ request: MediaRequest, key: String, need: MediaNeed) async throws -> Downloaded {
         try Task.checkCancellation()
         guard allows(request.priority) else { throw Self.restricted }
         guard !disk.database.isStopped else { throw Database.closed }
         let waiter = downloads.join(
-            key, request: Request(media: request, revalidates: revalidating), priority: request.priority.rank
+            key, request: Request(media: request, need: need), priority: request.priority.rank
         ) { [self] requests in
             try await download(key, for: requests)
         }
@@ -70,14 +84,14 @@ final class DownloadQueue: Sendable {
 
     private func download(_ key: String, for requests: [Request]) async throws -> Downloaded {
         // The newest request has the signature that is least likely to have expired.
-        guard let url = requests.last?.media.url else { throw CancellationError() }
-        let download = Download(
-            disk: disk, transport: transport, key: key, url: url, revalidates: requests.contains(where: \.revalidates))
+        guard let newest = requests.last else { throw CancellationError() }
+        let need = requests.reduce(newest.need) { $0.joined(with: $1.need) }
+        let download = Download(disk: disk, transport: transport, key: key, url: newest.media.url, need: need)
         do {
-            let downloaded = try await download.run()
+            let downloaded = try await disk.database.asAccount(download.run)
             if downloaded.isNew { memory.remove(key) }
             return downloaded
-        } catch {
+        } catch let error where !(error is OverBudget) {
             throw MailboatError(wrapping: error)
         }
     }

@@ -4,8 +4,17 @@ package struct KeptScopes {
 
     package init(_ transaction: StoreTransaction) { self.transaction = transaction }
 
+    /// A scope's name with the ids that the server has assigned, or nil while it holds one that the server lacks.
+    package func finalName(of name: ScopeName) throws -> ScopeName? {
+        let finder = IDFinder(transaction: transaction, paths: try transaction.collection(name.collection).references)
+        let parts = try finder.resolving(name.parameters.merging(["": .string(name.name)]))
+        guard try !finder.records(in: parts).contains(where: transaction.provisionalIDs.isUnborn) else { return nil }
+        return ScopeName(
+            collection: name.collection, name: parts[""]?.stringValue ?? name.name, parameters: parts.removing([""]))
+    }
+
     package func keep<Record>(_ scope: SyncScope<Record>) throws {
-        let key = Self.isWantedByApp(scope.stored)
+        let key = Self.isWantedByApp(try finalName(of: scope.stored) ?? scope.stored)
         if try transaction.settings.get(key) == nil {
             try transaction.settings.set(key, to: transaction.scopes.scope(scope.stored) != nil)
         }
@@ -23,7 +32,7 @@ package struct KeptScopes {
     /// Notes that the app subscribes or unsubscribes, and returns whether the cache keeps the scope.
     @discardableResult
     func noteApp(wants name: ScopeName, _ isWanted: Bool) throws -> Bool {
-        let key = Self.isWantedByApp(name)
+        let key = Self.isWantedByApp(try finalName(of: name) ?? name)
         guard let wasWanted = try transaction.settings.get(key) else { return false }
         if wasWanted != isWanted { try transaction.settings.set(key, to: isWanted) }
         return true
@@ -33,6 +42,18 @@ package struct KeptScopes {
     private static func isWantedByApp(_ name: ScopeName) -> Settings.Key<Bool> {
         let parts: JSONValue = .array([.string(name.collection), .string(name.name), .object(name.parameters)])
         return Settings.Key(name: "keptScope \(parts)")
+    }
+}
+
+extension OfflineStore {
+    /// The size of a scope's records as JSON, now and as its pages arrive.
+    package func byteCounts(of name: ScopeName) -> LiveResults<Int64> {
+        LiveResults(database: database) { transaction in
+            let count = try transaction.byteCount(of: name)
+            transaction.reading?.combine(count)
+            try transaction.reading?.depend(on: transaction.collection(name.collection), rows: .any([]), members: true)
+            return count
+        }
     }
 }
 
