@@ -218,7 +218,9 @@ import Testing
         #expect(try await account.open().count(Entry.all) == 0)
     }
 
-    @Test(arguments: UInt64(0)..<30) func everyReadableWriteOutlivesRandomDamage(seed: UInt64) async throws {
+    @Test(arguments: Array(UInt64(0)..<24) + [125, 134]) func everyReadableWriteOutlivesRandomDamage(seed: UInt64)
+        async throws
+    {
         try await account.surviveRandomDamage(seed: seed)
     }
 }

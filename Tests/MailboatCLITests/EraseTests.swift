@@ -7,7 +7,7 @@ import Testing
 @Suite(.needsLinux, .timeLimit(.minutes(10))) struct EraseTests {
     @Test(arguments: [
         EraseFlow(.killedWithForce, opensStore: false), EraseFlow(.killed, opensStore: true),
-        EraseFlow(.resumed, opensStore: false),
+        EraseFlow(.resumed, opensStore: false), EraseFlow(.killedBeforeBobSignsIn, opensStore: true),
     ])
     func anEraseThatIsInterruptedAtAnyStepLeavesAllOrNothing(flow: EraseFlow) async throws {
         try await flow.run()

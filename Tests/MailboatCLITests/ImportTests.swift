@@ -25,6 +25,7 @@ import Testing
         (#"{"towns":[\#(first)]}"#, "'--list towns'"),
         (#"{"count":2,"results":[\#(first),{"id":""}]}"#, "Item 2 of 'results': The 'id'"),
         (#"{"id":1.5}"#, "whole number"),
+        ("{\n  \"results\": [\n    {\"a\": NaN}\n  ]\n}", "line 3: not valid JSON: expected a value (JSON has no NaN"),
         ("\(first)\n\n{\"id\":2,}\n", "line 3: not valid JSON: expected a key in double quotes (JSON allows no comma"),
         ("\(first)\r\r{\"a\":NaN}", "line 3: not valid JSON: expected a value (JSON has no NaN"),
         ("// Cities\n\(first)", "line 1: not valid JSON: expected a value (JSON has no comments)"),
@@ -72,6 +73,12 @@ import Testing
         let record = try JSONObject(parsing: text.trimmingCharacters(in: ["[", "]"]))
         let stored = try await store.lines("list", "cities")
         #expect(stored.count == 1 && stored == stored.map { $0.merging(record) })
+    }
+
+    @Test(arguments: ["", "[]", #"{"count":0,"results":[]}"#]) func aFileWithoutRecordsSaysSo(text: String) async throws
+    {
+        let result = try await store.run("import", "cities", "-", input: text).exiting(0)
+        #expect(try result.lines().column("imported") == [0] && result.errors.contains("no records"))
     }
 
     @Test func aFlagSettlesWhatIsUnclear() async throws {

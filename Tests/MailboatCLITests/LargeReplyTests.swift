@@ -6,7 +6,7 @@ import Testing
 
 @Suite(.needsServers, .needsLinux, .serialized) struct LargeReplyTests {
     @Test(arguments: [
-        LargeReply("zeros", 30_000_000), LargeReply("zeros", 30_000_000, answersWrite: true),
+        LargeReply("zeros", 30_000_000), LargeReply("zeros", JSONCensus.maxListLength + 1, answersWrite: true),
         LargeReply("emptyObjects", JSONCensus.maxListLength + 1), LargeReply("keys", JSONCensus.maxListLength),
         LargeReply("text", 64 << 20),
     ])

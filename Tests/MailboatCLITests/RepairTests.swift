@@ -34,6 +34,29 @@ import Testing
         #expect(try await store.get("notes", 1)["title"] == "Oats")
     }
 
+    @Test(.needsLinux) func aRepairThatIsKilledAtAnyStepLosesNothing() async throws {
+        let cli = store.cli
+        let faults = try await cli.diskFaults()
+        try file.zero(pages: file.pages(of: "aliases_by_id"))
+        for step in 1... {
+            let copy = cli.folder.appending(path: "step-\(step)")
+            try FileManager.default.copyItem(atPath: store.path, toPath: copy.path)
+            let stop = ["STOP_AT_STEP": "\(step)", "STOP_NOTE": copy.path + ".stopped"]
+            let repair = try cli.start(["repair", copy.path], environment: faults.merging(stop) { $1 })
+            try await until { FileManager.default.fileExists(atPath: copy.path + ".stopped") || !repair.isRunning }
+            repair.send(SIGKILL)
+            let status = try await repair.result().status
+            let reopened = try UntypedStore(
+                folder: StoreFolder(exactly: copy), account: nil, declarations: [], backend: nil,
+                options: StoreOptions())
+            #expect(
+                try reopened.read { try $0.pendingWrites() }.map { $0.fields["title"] } == ["Oats", "Rye"],
+                "Step \(step)")
+            #expect(!FileManager.default.fileExists(atPath: copy.path + "/repaired.sqlite"), "Step \(step)")
+            guard status == -SIGKILL else { return #expect(status == 0 && step > 10) }
+        }
+    }
+
     @Test func exportNeedsNeitherTheFilesHeaderNorTheConfig() async throws {
         try file.zero(pages: [1])
         try Data("{".utf8).write(to: URL(filePath: store.path + "/store-config.json"))

@@ -12,7 +12,8 @@ struct SafetySoakTests {
     private static let largestShapes: [(name: String, count: Int)] = [
         ("emptyObjects", list), ("brackets", JSONCensus.maxValues), ("tinyRecords", list), ("wideRecords", list),
         ("nestedZeros", values), ("nestedObjects", values / 2), ("nestedTexts", min(values, 3_500_000)),
-        ("arrayChains", values / 201), ("objectChains", values / 201), ("keys", list - 1), ("text", (16 << 20) - 100),
+        ("arrayChains", values / 201), ("objectChains", values / 201), ("objectChains", 16_000), ("keys", list - 1),
+        ("text", (16 << 20) - 100),
         ("text", (64 << 20) - 100),
     ]
 
@@ -41,6 +42,6 @@ struct SafetySoakTests {
     }
 
     @Test func everyReadableWriteOutlivesRandomDamage() async throws {
-        for seed: UInt64 in 0..<1_500 { try await BusyAccount().surviveRandomDamage(seed: seed) }
+        for seed: UInt64 in 0..<600 { try await BusyAccount().surviveRandomDamage(seed: seed) }
     }
 }

@@ -3,6 +3,7 @@
 A GET gives a list. A write gives the list's first item, if the shape is that of one record.
 """
 
+import functools
 import gzip
 from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler
@@ -15,7 +16,7 @@ CHAIN_DEPTH = 200
 
 
 def repeated(item: str, count: int) -> str:
-    return "[" + ",".join([item] * count) + "]"
+    return "[" + f"{item}," * (count - 1) + item + "]"
 
 
 def record_of(item: str, count: int) -> str:
@@ -47,14 +48,17 @@ RECORDS: dict[str, Callable[[int], str]] = {
 }
 
 
+@functools.cache
+def reply(shape: str, count: int, is_list: bool) -> bytes:
+    text = (LISTS | RECORDS)[shape](count)
+    return gzip.compress((f"[{text}]" if is_list and shape in RECORDS else text).encode(), compresslevel=6)
+
+
 class Handler(BaseHTTPRequestHandler):
     def answer(self) -> None:
         self.rfile.read(int(self.headers.get("Content-Length", 0)))
         shape, count = self.path.split("/")[1:3]
-        text = (LISTS | RECORDS)[shape](int(count))
-        if shape in RECORDS and self.command == "GET":
-            text = f"[{text}]"
-        body = gzip.compress(text.encode(), compresslevel=6)
+        body = reply(shape, int(count), self.command == "GET")
         self.send_response_only(200)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Encoding", "gzip")

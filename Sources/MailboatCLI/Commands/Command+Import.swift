@@ -27,6 +27,7 @@ extension Command {
         for path in outcome.listPaths.sorted() {
             Messages.say("The records were taken from the list '\(path)' in \(input.name).")
         }
+        if outcome.imported == 0 { Messages.say("There are no records in \(input.name).") }
         if outcome.hasMorePages { Messages.say("The reply names a next page, which was not fetched.") }
         try Output.print([
             "imported": JSONValue(outcome.imported), "minted": JSONValue(outcome.minted),

@@ -32,6 +32,8 @@ package struct StoreFolder: Sendable {
     var repaired: URL { url.appendingPathComponent("repaired.sqlite") }
     /// Holds room on the disk, for a launch at which there is no other.
     package var reserve: URL { url.appendingPathComponent("reserve") }
+    /// Tells those who open the other accounts that this one may be marked as erased.
+    var erasureNote: URL { url.appendingPathComponent("erasing") }
     var senderLock: URL { url.appendingPathComponent("sender.lock") }
     package var changeSignal: URL { url.appendingPathComponent("changed") }
     package var files: URL { url.appendingPathComponent("files", isDirectory: true) }

@@ -83,7 +83,7 @@ public final class OfflineStore: Sendable {
     public func erase(force: Bool = false) async throws {
         await database.saveHeldEdits()
         let eraser = try StoreEraser(database.folder)
-        try await database.write { try StoreEraser.markErased($0, force: force) }
+        try await database.write { try eraser.markErased($0, force: force) }
         var closing: Result<Void, any Error> = .success(())
         do { try await close() } catch { closing = .failure(error) }
         AccountGuard(database).releaseClaims()

@@ -23,6 +23,8 @@ package struct EraseFlow: Sendable, CustomStringConvertible {
         case killed, killedWithForce
         /// Only without force, since a forced erase may rightly take a save that came before it.
         case resumed
+        /// Nothing is saved meanwhile, and the next account to open is another.
+        case killedBeforeBobSignsIn
     }
 
     /// Every record and file of the account holds this.
@@ -116,6 +118,12 @@ package struct EraseFlow: Sendable, CustomStringConvertible {
             #expect(await failure { try await earlier.save(Memo(id: "late")) }?.code == .closed)
             return nil
         }
+        guard variant != .killedBeforeBobSignsIn else {
+            eraser.send(SIGKILL)
+            try await eraser.result().exiting(-SIGKILL)
+            try await earlier.close()
+            return []
+        }
         let ended = Locked(0)
         async let first = save("earlier", counting: ended) { earlier }
         async let second = save("later", counting: ended) { try Self.open(folder) }
@@ -148,9 +156,17 @@ package struct EraseFlow: Sendable, CustomStringConvertible {
 
     /// Checks that the next open finds all of the account or none, and every save that returned.
     private func isWhole(_ folder: URL, photo: OfflineFile, saved: Set<String>, step: Int) async throws -> Bool {
+        var wasLeft: Bool?
+        if variant == .killedBeforeBobSignsIn {
+            try await OfflineStore(at: folder, account: "bob", backend: EmbeddedBackend.inMemory(), syncs: false)
+                .close()
+            try FileManager.default.removeItem(at: StoreFolder(in: folder, account: "bob").url)
+            wasLeft = try !Self.files(holding: Self.secret, in: folder).isEmpty
+        }
         let store = try Self.open(folder)
         let ids = Set(try await store.fetch(Memo.all).map(\.id))
         let isWhole = !ids.isDisjoint(with: oldIDs)
+        #expect(wasLeft == nil || wasLeft == isWhole, "Step \(step)")
         #expect(ids == (isWhole ? oldIDs.union(saved) : saved), "Step \(step)")
         #expect(
             saved.isSubset(of: try await store.pendingWrites().compactMap { $0.recordID?.stringValue }), "Step \(step)")

@@ -129,11 +129,12 @@ package struct JSONRecordReader {
     private func error(for fault: JSONFault, in window: ArraySlice<UInt8>) -> MailboatError {
         var found = location
         found.advance(over: window.prefix(fault.offset))
+        let meetsNextRecord = window.dropFirst(fault.offset).first.map { $0 == UInt8(ascii: "{") } ?? true
         switch fault.kind {
         case .tooDeep(let limit):
             return MailboatError(
                 .limitExceeded, "Line \(location.line): the record is past the limit of \(limit) levels of nesting.")
-        case .syntax(let problem) where place == .afterLine && found.line > location.line:
+        case .syntax(let problem) where place == .afterLine && found.line > location.line && meetsNextRecord:
             // A line that was cut short is noticed only on a later one, but it is the one to mend.
             let detail =
                 fault.offset < window.count ? " (\(problem) at line \(found.line), column \(found.column))" : ""

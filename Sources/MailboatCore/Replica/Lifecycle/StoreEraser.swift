@@ -3,7 +3,7 @@ import Foundation
 /// Removes an account, all or nothing, whatever other processes do and wherever this one is killed.
 ///
 /// First a transaction marks the store as erased. That is the point of no return: every handle refuses writes from then on,
-/// and whoever opens the store next finishes the job. Then the folder is renamed away under the opener's lock, so that a
+/// and whoever next opens it, or an account beside it, finishes the job. Then the folder is renamed away under the opener's lock, so that a
 /// new store can take its place at once. Only then are its files deleted, which may take long.
 struct StoreEraser {
     private static let maxAttemptsToDelete = 5
@@ -20,13 +20,14 @@ struct StoreEraser {
     }
 
     /// Checks for work that is nowhere else, and in the same transaction stops every process from adding more.
-    static func markErased(_ transaction: StoreTransaction, force: Bool) throws {
-        if !force, case let count = try unsentCount(in: transaction), count > 0 {
+    func markErased(_ transaction: StoreTransaction, force: Bool) throws {
+        if !force, case let count = try Self.unsentCount(in: transaction), count > 0 {
             throw MailboatError(
                 .unsentWork,
                 "The account has \(count) unsent writes, drafts or records with local-only values. Sync first, or erase "
                     + "with force.")
         }
+        _ = try POSIX.File(creating: folder.erasureNote)
         try transaction.settings.set(.erased, to: true)
         transaction.changes.status = true
         transaction.changes.holdsUserWork = true
@@ -52,7 +53,7 @@ struct StoreEraser {
         let opener = StoreOpener(
             folder: folder, account: account, declarations: [], options: options, upgradesToInspect: true)
         do {
-            try opener.openUnderLock()?.writeNow { try Self.markErased($0, force: force) }
+            try opener.openUnderLock()?.writeNow { try markErased($0, force: force) }
         } catch let error as MailboatError where force || error.code == .closed {
             // It is unreadable or already marked, and is to go either way.
         }
@@ -71,7 +72,24 @@ struct StoreEraser {
         Database.erasures.send(folder.url)
     }
 
-    static func deleteErasedFolders(beside folder: StoreFolder) throws {
+    /// Finishes the erasures of this account and those beside it that were cut short.
+    static func finishErasures(beside folder: StoreFolder) throws {
+        let parent = folder.url.deletingLastPathComponent()
+        for name in try StoreFolder.names(in: parent) where !name.hasPrefix(StoreFolder.erasedPrefix) {
+            let other = StoreFolder(exactly: parent.appendingPathComponent(name, isDirectory: true))
+            guard StoreFolder.exists(other.erasureNote), other.holdsStore, let handle = try StoreEraser(other).handle
+            else { continue }
+            try handle.locked {
+                guard try handle.isAt(other.url), StoreFolder.exists(other.database) else { return }
+                if try MailboatError.translating({ try SalvageReader(other.database).isErased() }) {
+                    try moveAway(other)
+                }
+            }
+        }
+        try deleteErasedFolders(beside: folder)
+    }
+
+    private static func deleteErasedFolders(beside folder: StoreFolder) throws {
         let parent = folder.url.deletingLastPathComponent()
         guard StoreFolder.exists(parent) else { return }
         for name in try StoreFolder.names(in: parent) where name.hasPrefix(StoreFolder.erasedPrefix) {

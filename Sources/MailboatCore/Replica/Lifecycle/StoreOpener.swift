@@ -20,8 +20,8 @@ struct StoreOpener {
         while true {
             // Two processes that open a new store together must not both set it up.
             guard let database = try folder.locked(openUnderLock) else { continue }
-            // An erase may have been killed while it deleted its files. That must not keep this account from opening.
-            do { if account != nil { try StoreEraser.deleteErasedFolders(beside: folder) } } catch {
+            // A failure to finish an erase that was killed must not keep this account from opening.
+            do { if account != nil { try StoreEraser.finishErasures(beside: folder) } } catch {
                 database.report(error)
             }
             return database

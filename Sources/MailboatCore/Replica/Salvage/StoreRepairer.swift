@@ -41,13 +41,15 @@ package struct StoreRepairer {
     static func beyondRepair(_ part: String) -> MailboatError {
         MailboatError(
             .damagedStore,
-            "The store's \(part) lost, so it cannot be repaired, and was left as it is. 'export' saves what can still be "
-                + "found of its unsent work.")
+            "The store cannot be repaired, since its \(part) lost. It was left as it is, and 'export' saves what can "
+                + "still be found of its unsent work.")
     }
 
     /// Puts the repaired file in place, if the damaged one has been taken away. Call it under the folder's lock.
     func finishSwap() throws {
-        guard !StoreFolder.exists(folder.database), StoreFolder.exists(repaired) else { return }
+        guard StoreFolder.exists(repaired) else { return }
+        // A copy that never got that far may be unfinished, and must not take the place of a file that goes missing later.
+        guard !StoreFolder.exists(folder.database) else { return try removeCopy() }
         try POSIX.move(folder.log, to: URL(filePath: keptFile(keptCount).path + "-wal"))
         try POSIX.remove(file: folder.database.path + "-shm")
         try POSIX.move(repaired, to: folder.database)
@@ -70,13 +72,17 @@ package struct StoreRepairer {
         }
     }
 
+    private func removeCopy() throws {
+        for file in [repaired.path + "-journal", repaired.path] { try POSIX.remove(file: file) }
+    }
+
     private func keptFile(_ number: Int) -> URL { folder.url.appendingPathComponent("damaged-\(number).sqlite") }
 
     private var keptCount: Int { (1...).prefix { StoreFolder.exists(keptFile($0)) }.count { _ in true } }
 
     private func buildCopy(of objects: [SchemaObject], from reader: SalvageReader) throws -> SalvageReport {
         let version = try StoreFormat.version(of: reader.db)
-        for file in [repaired.path, repaired.path + "-journal"] { try POSIX.remove(file: file) }
+
         _ = try POSIX.File(creating: repaired)
         let db = try Database.connect(to: repaired)
         try db.execute("PRAGMA fullfsync = ON")
@@ -95,8 +101,10 @@ package struct StoreRepairer {
                 return report
             }
         } catch {
-            try POSIX.remove(file: repaired.path)
-            throw error
+            try removeCopy()
+            // The copy's tables are made from the damaged file's own SQL.
+            guard (error as? SQLiteError)?.cause == .other else { throw error }
+            throw Self.beyondRepair("list of tables is")
         }
     }
 
