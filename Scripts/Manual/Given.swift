@@ -22,7 +22,9 @@ nonisolated let network: SimulatedNetwork = given()
 
 nonisolated protocol Session: Sendable {
     var token: String? { get async }
+    func token(for account: String) async -> String?
     func renew() async throws
+    func renew(_ account: String) async throws
 }
 
 nonisolated protocol Client: Sendable {

@@ -53,14 +53,14 @@ import Testing
         for device in [a, b, fresh] { #expect(try await device.store.fetch(City.all.order(by: \.id)) == cities) }
     }
 
-    @Test func djangosRefusalOfADuplicateIDIsAMerge() async throws {
+    @Test func djangosRefusalOfADuplicateIDLeavesTheFirstRecord() async throws {
         let (world, django) = (try World(), try await DjangoServer())
         let backend = RESTBackend(baseURL: django.url, preset: .django)
         let note = try await world.device("a", backend: backend).synced(Note(title: "Oats", folderID: UUID()))
         let b = try world.device("b", backend: backend)
         try await b.synced(Note(id: note.id, title: "Rye"))
-        #expect(try await b.store.fetch(Note.all) == [Note(id: note.id, title: "Rye", folderID: note.folderID)])
-        #expect(try await b.issueKinds() == [])
+        #expect(try await b.store.fetch(Note.all) == [note])
+        #expect(try await b.store.issues().map { try $0.record(Note.self)?.title } == ["Rye"])
     }
 
     @Test(arguments: ServerKind.all) func aLostReplyOverHTTPAppliesEachWriteOnce(kind: ServerKind) async throws {

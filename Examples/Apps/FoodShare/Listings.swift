@@ -6,6 +6,7 @@ struct Listings: View {
     @Records(Listing.all.order(by: \.title)) private var listings
     @Records(Listing.all.where(state: .pendingDelete)) private var leaving
     @WithStore private var withStore
+    @Environment(\.offlineStore) private var store
     @State private var title = ""
     @State private var syncFailure: MailboatError?
 
@@ -20,7 +21,7 @@ struct Listings: View {
             }
             ForEach(listings + leaving) { listing in
                 NavigationLink {
-                    ListingEditor(listing.record)
+                    if let store { ListingEditor(listing.record, store: store) }
                 } label: {
                     HStack {
                         Text(listing.title)
@@ -44,30 +45,23 @@ struct Listings: View {
 }
 
 struct ListingEditor: View {
-    /// What was loaded, so that saving does not undo a change that arrives meanwhile.
-    @State private var original: Listing
-    @State private var listing: Listing
+    @State private var editor: RecordEditorModel<Listing>
     @WithStore private var withStore
 
-    init(_ listing: Listing) {
-        _original = State(initialValue: listing)
-        _listing = State(initialValue: listing)
+    init(_ listing: Listing, store: OfflineStore) {
+        _editor = State(initialValue: RecordEditorModel(listing, store: store, delay: nil))
     }
 
     var body: some View {
+        let listing = editor.value
         Form {
-            TextField("Title", text: $listing.title)
-            TextField("Details", text: $listing.details)
-            Button("One fewer than \(listing.portions)") { listing.portions -= 1 }.disabled(listing.portions == 0)
-            Button("Save") {
-                withStore { [edited = listing, loaded = original] store in
-                    try await store.save(edited, from: loaded)
-                    original = edited
-                }
-            }
+            TextField("Title", text: $editor.value.title)
+            TextField("Details", text: $editor.value.details)
+            Button("One fewer than \(listing.portions)") { editor.value.portions -= 1 }.disabled(listing.portions == 0)
+            Button("Save") { Task { await editor.save() } }
             Button("Collect in an hour") { withStore { try await $0.save(Pickup(of: listing.id, at: .now + 3600)) } }
             Button("Delete") { withStore { try await $0.delete(Listing.self, id: listing.id) } }
-            if let error = withStore.error { Text(error.message) }
+            if let error = editor.error ?? withStore.error { Text(error.message) }
         }
     }
 }

@@ -11,7 +11,7 @@ import MailboatCore
 /// When the server refuses them, `refresh` runs and the request is sent once more. Copies of one value share their
 /// refreshes, so however many requests and backends are waiting, a single-use refresh token is spent once.
 ///
-/// A store does not use a token that is another account's, and needs a sign-in instead. Nothing is sent over `http://`
+/// A store does not use a token that is another account's, and needs a sign-in instead. They are not sent over `http://`
 /// to a public address.
 ///
 /// Throw `BackendError.needsSignIn` from either closure when the session is over: the queue pauses and keeps its

@@ -77,7 +77,7 @@ private struct Card: OfflineRecord, Equatable {
         try await a.store.perform(Ping())
         let pass = Task { try await a.store.sync() }
         let call = try await calls.firstInTime()
-        try await a.store.close()
+        #expect(await failure { try await a.store.close() }?.code == .stillSending)
         call?.resume(returning: .accepted([]))
         _ = await pass.result
         #expect(try await world.device().store.pendingWrites().map(\.isInDoubt) == [true])

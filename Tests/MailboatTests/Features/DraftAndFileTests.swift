@@ -44,6 +44,8 @@ import Testing
         try await a.store.sync()
         #expect(a.network.calls.map(\.kind).prefix(2) == [.upload, .push])
         #expect(try uploaded(world.server.records(in: "posts").first?[path: "media.0"], in: world) == jpeg)
+        world.clock.advance(by: .seconds(86_401))
+        try await a.store.sync()
         #expect(a.store.url(of: file) == nil)
     }
 

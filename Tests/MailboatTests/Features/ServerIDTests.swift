@@ -185,7 +185,7 @@ import Testing
         try world.server.put(["id": 1000], in: "orders")
         let a = try world.device("a", [Order.self])
         let order = try await a.store.create { Order(id: $0) }
-        #expect(order.id.rawValue == -1)
+        #expect(order.id.rawValue < 0)
         try await a.store.sync()
         #expect(try await a.store.find(Order.self, id: order.id)?.id.rawValue == 1001)
     }

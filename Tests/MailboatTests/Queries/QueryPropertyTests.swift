@@ -49,7 +49,7 @@ private struct RandomQuery {
     }
 
     private static func filter(depth: Int, _ random: inout SeededRandom) -> (RecordFilter<Topic>, (Topic) -> Bool) {
-        let like = topic(Int.random(in: 0..<30, using: &random), &random)
+        let like = topic(Int.random(in: 1...30, using: &random), &random)
         let rating = like.rating ?? 1.2
         switch Int.random(in: 0..<(depth > 0 ? 18 : 10), using: &random) {
         case 0: return (\.forumID == like.forumID, { $0.forumID == like.forumID })
@@ -74,7 +74,7 @@ private struct RandomQuery {
     @Test(arguments: 0..<4 as Range<UInt64>)
     func queriesPagesAndTotalsAgreeWithPlainSwift(seed: UInt64) async throws {
         var random = SeededRandom(seed: seed)
-        let topics = (0..<30).map { RandomQuery.topic($0, &random) }.shuffled(using: &random)
+        let topics = (1...30).map { RandomQuery.topic($0, &random) }.shuffled(using: &random)
         let a = try await World().reader(with: topics)
         for _ in 0..<100 {
             let question = RandomQuery(&random)
@@ -106,13 +106,16 @@ private struct RandomQuery {
         var live = questions.map { a.store.observe($0.query).makeTimedIterator() }
         var shown = [[Topic]?](repeating: nil, count: questions.count)
         for _ in 0..<80 {
-            let topic = RandomQuery.topic(Int.random(in: 0..<12, using: &random), &random)
+            let topic = RandomQuery.topic(Int.random(in: 1...12, using: &random), &random)
             let isDelete = Int.random(in: 0..<4, using: &random) == 0
             topics[topic.id] = isDelete ? nil : topic
             if Bool.random(using: &random) {
                 if isDelete {
                     try await a.store.delete(Topic.self, id: topic.id)
                 } else {
+                    // A day later, a save is no longer taken for an old copy of what a pull has changed or removed.
+                    world.clock.advance(by: .seconds(86_401))
+                    try await a.store.sync()
                     try await a.store.save(topic)
                 }
             } else {

@@ -92,14 +92,15 @@ private struct Cheer: OfflineAction {
 
     @Test func readingACreateBackDoesNotHideAnotherDevicesFieldFromADelete() async throws {
         let world = try World { $0.deduplicates = .never }
-        let before = try world.device("a", [Page.self])
-        let page = try await before.store.save(Page(title: "Oats"))
+        let before = try world.device()
+        let note = try await before.store.save(Note(title: "Oats"))
         await before.syncLosingReply()
-        try world.edit(page.id, in: "pages", ["colour": "red"])
-        let a = try world.device("a", [Page.self])
-        try await a.store.delete(Page.self, id: page.id)
+        try world.edit(note.id, ["folderID": UUID().recordID])
+        let a = try world.device()
+        try await a.store.delete(Note.self, id: note.id)
         try await a.store.sync()
-        #expect(try await a.issueKinds() == [.conflict])
+        #expect(try world.titles() == ["Oats"])
+        #expect(try await a.issueKinds() == [.overridden])
     }
 
     @Test func aRestoredCreateAndAnActionOnItDoNotWaitForEachOther() async throws {
