@@ -31,7 +31,7 @@ import Testing
                 let request = MediaRequest(server.url.appending(path: "bomb"))
                 let error = await failure { try await withDeadline { try await store.media.load(request) } }
                 #expect(error?.code == .limitExceeded)
-                #expect(try Self.megabytes("VmHWM") - before < 100)
+                #expect(try Self.megabytes("VmHWM") - before < 50)
                 gate.signal()
                 try await writing.value
                 try await until { try await store.storageUse().media == 0 && store.filesOnDisk.isEmpty }

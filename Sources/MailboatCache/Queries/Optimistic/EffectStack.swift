@@ -45,10 +45,14 @@ struct EffectStack: Sendable {
             bytes = json.bytes
         }
 
+        init(parsing bytes: [UInt8]) throws {
+            json = try JSONValue(parsing: bytes, maxDepth: QueryEffect.maxStoredDepth)
+            self.bytes = bytes
+        }
+
         /// Nil if the bytes are not JSON, which for an entry is a miss.
         init?(entry bytes: [UInt8]) {
-            do { json = try RecordCoding.standard.decode(JSONValue.self, from: bytes) } catch { return nil }
-            self.bytes = bytes
+            do { try self.init(parsing: bytes) } catch { return nil }
         }
     }
 
@@ -89,13 +93,13 @@ struct EffectStack: Sendable {
         guard lastNote < newest else { return }
 
         self.entry = entry
-        try addNotes(on: key, in: transaction)
+        try addNotes(on: key, in: transaction, memory: memory)
         lastNote = newest
         stamp = try Self.stamp(upTo: newest, on: key, in: transaction)
         memory.keep(self, on: key)
     }
 
-    private mutating func addNotes(on key: QueryKey, in transaction: StoreTransaction) throws {
+    private mutating func addNotes(on key: QueryKey, in transaction: StoreTransaction, memory: EffectMemory) throws {
         let added = try transaction.db.all(
             """
             SELECT id, mutation IS NULL, subject, value, (SELECT frozen IS NOT NULL FROM mutations WHERE id = mutation)
@@ -106,7 +110,11 @@ struct EffectStack: Sendable {
         ) { try Overlay($0, on: key, in: transaction) }.compactMap(\.self)
         guard !added.isEmpty else { return }
         let start = shown ?? entry.flatMap(Shown.init(entry:))
-        shown = added.reduce(start?.json) { $1.effect.applied(to: $0) }.map(Shown.init)
+        if added.count == 1, let start, let result = memory.result(of: added[0].effect, over: start.bytes) {
+            shown = result
+        } else {
+            shown = added.reduce(start?.json) { $1.effect.applied(to: $0) }.map(Shown.init)
+        }
         overlays += added
         hasPendingEffects = hasPendingEffects || added.contains { !$0.isDelivered && $0.effect.patch != nil }
         hasDeliveredEffects = hasDeliveredEffects || added.contains(where: \.isDelivered)
@@ -151,6 +159,12 @@ final class EffectMemory: Sendable {
         weak var memory: EffectMemory?
     }
 
+    private struct Edit {
+        let start: [UInt8]
+        let patch: JSONValue
+        let result: EffectStack.Shown
+    }
+
     private static let maxStacks = 24
     /// A reader may be a commit or two behind the writer.
     private static let maxStacksPerKey = 3
@@ -158,6 +172,9 @@ final class EffectMemory: Sendable {
 
     /// The newest first.
     private let recent = Locked<[(key: QueryKey, stack: EffectStack)]>([])
+
+    /// The latest action has just encoded what its effect makes, which spares the next read that work.
+    private let lastEdit = Locked<Edit?>(nil)
 
     static func shared(by transaction: StoreTransaction) throws -> EffectMemory {
         let file = try transaction.db.first("SELECT file FROM pragma_database_list") { $0.string(0) } ?? ""
@@ -181,5 +198,18 @@ final class EffectMemory: Sendable {
         }
     }
 
-    func removeAll() { recent.withValue { $0 = [] } }
+    func note(_ result: EffectStack.Shown, asResultOf patch: JSONPatch, over start: [UInt8]) {
+        lastEdit.withValue { $0 = Edit(start: start, patch: patch.stored, result: result) }
+    }
+
+    func result(of effect: QueryEffect, over start: [UInt8]) -> EffectStack.Shown? {
+        guard let edit = lastEdit.current, effect.twins == nil, edit.patch == effect.patch?.stored, edit.start == start
+        else { return nil }
+        return edit.result
+    }
+
+    func removeAll() {
+        recent.withValue { $0 = [] }
+        lastEdit.withValue { $0 = nil }
+    }
 }

@@ -29,7 +29,7 @@ extension OptimisticEffects {
         // Kept when it changes nothing too, so that delivering the action still makes the query stale.
         var effect = QueryEffect(
             key: snapshot.key.parts, initial: shown == nil ? start?.json : nil, references: references)
-        effect.patch = try start?.patch(by: edit)
+        effect.patch = try start?.patch(by: edit, notingIn: EffectMemory.shared(by: transaction))
         // It may be about an item that an earlier effect added, and must then follow that item's id.
         for earlier in [snapshot.effects.overlays.last?.effect].compactMap(\.self) + own {
             effect.references.merge(earlier.references) { mine, _ in mine }
@@ -71,8 +71,9 @@ private struct ShownValue<Value: Codable> {
     private let value: Value
 
     init(default initial: Value) throws {
-        json = try Self.json(from: initial)
-        bytes = json.bytes
+        let encoded = try Self.encoded(initial)
+        json = encoded.json
+        bytes = encoded.bytes
         value = try RecordCoding.standard.decode(Value.self, from: bytes)
     }
 
@@ -99,12 +100,16 @@ private struct ShownValue<Value: Codable> {
     }
 
     /// What `edit` changes in the JSON, without what the type drops, fills in or respells on the way.
-    func patch(by edit: (inout Value) throws -> Void) throws -> JSONPatch? {
+    func patch(by edit: (inout Value) throws -> Void, notingIn memory: EffectMemory) throws -> JSONPatch? {
         var edited = value
         try edit(&edited)
         // If all else is as it is stored, the type has lost nothing, and the costly outlines have nothing to add.
-        let plain = JSONPatch(from: json, to: try Self.json(from: edited))
-        if plain?.onlyInserts != false { return plain }
+        let encoded = try Self.encoded(edited)
+        guard let plain = JSONPatch(from: json, to: encoded.json) else { return nil }
+        if plain.onlyInserts {
+            memory.note(encoded, asResultOf: plain, over: bytes)
+            return plain
+        }
 
         // It is decoded again, since `edit` may have changed an object that `value` shares.
         let original = try RecordCoding.standard.decode(Value.self, from: bytes)
@@ -114,15 +119,19 @@ private struct ShownValue<Value: Codable> {
         return JSONPatch(from: json, to: result, outlines: JSONPatch.Outlines(old: old.outline, new: new.outline))
     }
 
-    private static func json(from value: Value) throws -> JSONValue {
-        do { return try RecordCoding.standard.json(from: value) } catch { throw QueryEntries.failureToEncode(error) }
+    private static func encoded(_ value: Value) throws -> EffectStack.Shown {
+        do { return try EffectStack.Shown(parsing: RecordCoding.standard.encode(value)) } catch {
+            throw QueryEntries.failureToEncode(error)
+        }
     }
 }
 
 /// What an action is expected to do to one query's value.
 struct QueryEffect: Sendable {
-    /// The store reads JSON of up to 1,024 levels, and a queued action wraps its effects in a few.
-    static let maxDepth = 1016
+    /// The deepest JSON that the store reads.
+    static let maxStoredDepth = 1024
+    /// A queued action wraps its effects in a few more levels.
+    static let maxDepth = maxStoredDepth - 8
     static let unreadable = MailboatError(
         .damagedStore, "An action's effect on a query cannot be read. Discarding the action removes it.")
 
