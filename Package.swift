@@ -77,7 +77,7 @@ let package = Package(
             ]),
         .testTarget(name: "MailboatTestingTests", dependencies: ["MailboatTesting", "TestSupport"]),
         .testTarget(name: "MailboatConformanceTests", dependencies: ["MailboatTesting", "TestSupport"]),
-        .testTarget(name: "MailboatSimulatorTests", dependencies: ["MailboatTesting"]),
+        .testTarget(name: "MailboatSimulatorTests", dependencies: ["MailboatCore", "MailboatHTTP", "MailboatTesting"]),
         .testTarget(name: "MailboatTextMergeTests", dependencies: ["MailboatCore", "MailboatTesting"]),
     ]
 )

@@ -111,7 +111,7 @@ package struct Merger {
             }
     }
 
-    private static func isStamp(_ key: String) -> Bool {
+    static func isStamp(_ key: String) -> Bool {
         let names = [
             "updated", "updatedat", "updatedon", "lastupdated", "modified", "modifiedat", "lastmodified", "etag", "rev",
         ]

@@ -76,9 +76,9 @@ struct ModelWriter<Record: Codable & Sendable> {
     /// Returns nil if the record is one that a pull has removed, and was listed instead.
     private func create(_ record: EncodedRecord) throws -> Record? {
         let fields = try writer.spelledAsServerDoes(admittingFiles(in: record, beyond: nil).fields)
-        guard try !writer.keepIfRemoved(fields) else { return nil }
         var writer = writer
         writer.shape = Shape(of: fields.keys, in: [record.outline])
+        guard try !writer.keepIfRemoved(fields) else { return nil }
         return try stored(writer.create(fields))
     }
 

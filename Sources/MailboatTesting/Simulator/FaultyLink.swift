@@ -46,6 +46,11 @@ struct FaultyLink: SyncBackend, @unchecked Sendable {  // Used by the run's one 
         ) {
             try await saboteur.page(for: request) { try await backend.pull(request) }
         }
+        if request.isFeed {
+            let ids = try page.records.compactMap { try JSONObject(parsing: $0.json)["id"]?.integerValue }
+            stage.log("    server: gives \(ids)")
+            ledger.noteFeedPage(endingWith: ids.last, askedFor: request.older, continuedBy: page.older)
+        }
         if request.collection == "notes", page.next == nil { ledger.listedDevices.insert(device) }
         return page
     }

@@ -112,7 +112,7 @@ final class Simulation {
         case 44..<76:
             let held = try user.holdCopies()
             try await sync(user)
-            if stage.chance(0.3) { try await user.saveStaleCopy(among: held) }
+            if stage.chance(0.9) { try await user.saveStaleCopy(among: held) }
         case 76..<86: try await user.outbox.tend(mayRetryUnknown: lateRequests.isEmpty && nesting == 0)
         case 86..<89:
             device.isOnline = stage.chance(0.6)
@@ -345,9 +345,14 @@ final class Simulation {
                 let copy = shown[record["id"]]
 
                 // With no read, a dropped value that no list showed, or that its user discarded, stays on as a kept key.
+                // So does one that another device's whole record erased before any list showed it.
+                let mayBeErased = stage.scenario.rest?.putsWholeRecords == true && !stage.scenario.versions
                 let isKept = { (key: String) in
                     !self.stage.scenario.hasReads && record[key] == nil
-                        && Mark.all(in: copy?[key]).contains { self.ledger[$0].isMasked || self.ledger[$0].isGivenUp }
+                        && (mayBeErased
+                            || Mark.all(in: copy?[key]).contains {
+                                self.ledger[$0].isMasked || self.ledger[$0].isGivenUp
+                            })
                 }
                 let keys = record.merging(copy ?? [:]).keys.filter {
                     !isKept($0) && !["rev", "rank", "secret"].contains($0)
@@ -371,7 +376,7 @@ final class Simulation {
         let newest = try server.records(in: "folders").last?["id"]?.integerValue
         let feed = try await device.store.fetch(SimulatedFolder.in(SimulatedFolder.newest)).map { Int64($0.id) }
         stage.check(
-            .feedIsInOrder, feed.first == newest && feed == feed.sorted(by: >),
+            .feedIsInOrder, feed.first == newest && (feed == feed.sorted(by: >) || ledger.wasFeedPageOvertaken),
             "The feed shows \(feed), and the server's newest is \(newest ?? 0).")
     }
 }

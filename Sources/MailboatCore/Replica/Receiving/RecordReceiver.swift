@@ -236,6 +236,9 @@ final class RecordReceiver {
         {
             try transaction.replaced.noteChange(of: address, from: old, to: new, by: .pull)
         }
+        if row?.visibility == .deleted, let stored {
+            try ConflictSettlement(transaction: transaction).widenDeletes(of: address, after: stored, became: copy)
+        }
         if record.rival != nil || row?.state.hasQueuedChanges == true {
             try RivalMerges(transaction: transaction).align(with: record)
         }

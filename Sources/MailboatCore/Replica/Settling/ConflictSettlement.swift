@@ -54,6 +54,22 @@ struct ConflictSettlement {
         return rebased != nil
     }
 
+    /// A delete of a record that is known only from a list's row passes over the keys that rows have never shown, since
+    /// the list may leave them out. But if the record gets a new version, and no key that rows do show explains that, then
+    /// one of those others has changed.
+    func widenDeletes(of record: RecordAddress, after old: ServerCopy, became new: ServerCopy) throws {
+        guard old.version != nil, new.version != nil, old.version != new.version else { return }
+        let before = try old.fields
+        let after = try new.fields
+        for var write in try transaction.writes.changing(record) {
+            guard var change = write.body.change, let shown = change.shownKeys,
+                shown.allSatisfy({ Merger.isStamp($0) || before[$0].isSame(as: after[$0]) })
+            else { continue }
+            change.shownKeys = nil
+            try transaction.outbox.rewrite(&write, as: WriteBody(change, at: write.body.madeAt))
+        }
+    }
+
     /// Another device has made a record under the id that this one chose. Unless the two are the same, they are unrelated.
     private func settleCreate(_ write: QueuedWrite, meeting theirs: JSONObject, merger: Merger) throws {
         let collection = try transaction.collection(write.body.name)

@@ -165,7 +165,15 @@ package struct RecordWriter {
         let record = try transaction.aliases.resolve(fields[idKey], in: collection)
         guard schema.ids != .natural, try transaction.replaced.departure(of: record) == .removal else { return false }
         let fields = try settled(fields, of: record)
-        try listAsGone(Change.create(fields.removing(collection.localKeys), in: schema), leaving: fields)
+        var change = Change.create(fields.removing(collection.localKeys), in: schema)
+        change.references = references
+        change.shape = shape
+        change.isRemake = true
+        // If another device restores the record first, the counts that both have carried over must not add up.
+        for field in schema.fields where field.rule == .counter {
+            change.seen.insert(change.fields.value(at: field.components), at: field.components)
+        }
+        try listAsGone(change, leaving: fields)
         return true
     }
 

@@ -55,6 +55,7 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
     /// The devices that have listed their notes to the end, and the notes that the others have failed to read.
     var listedDevices = Set<Int>()
     var missedBeforeListing: [Int: Set<JSONValue>] = [:]
+    private(set) var wasFeedPageOvertaken = false
     private(set) var entries: [Entry] = []
     private(set) var folderBirths: [JSONValue: Mark] = [:]
     /// Every mark that each record has held on the server.
@@ -71,6 +72,8 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
     /// Records whose create was repeated where the server's kind allows that.
     private var resurrected = Set<JSONValue>()
     private var drops: [Drop] = []
+    /// The last id of each page of the feed, by the token that asks for the next.
+    private var feedPageEnds: [String: Int64] = [:]
 
     init(_ stage: Stage) { self.stage = stage }
 
@@ -189,7 +192,7 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
         if change.after == nil { deleted.formUnion(births[change.id] ?? []) }
         guard let key, let (device, request) = requests[key] else { return }
         stage.log("    server: applied \(request.summary)")
-        checkOnce(request, change)
+        checkOnce(request, change, from: device)
         checkWhatSurvives(request, change, from: device)
         if change.collection == "folders", let birth = change.after?.birth { folderBirths[change.id] = birth }
 
@@ -225,6 +228,14 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
                         && !drop.fields.isEmpty
                 }
         }
+    }
+
+    /// New records push numbered pages along. A page that is pushed past the end of the one before it looks older than
+    /// that, although all of it is newer.
+    func noteFeedPage(endingWith id: Int64?, askedFor token: String?, continuedBy next: String?) {
+        guard let id else { return }
+        if let previous = token.flatMap({ feedPageEnds[$0] }), id > previous { wasFeedPageOvertaken = true }
+        if let next { feedPageEnds[next] = id }
     }
 
     /// Whether the server has had a record under an id, other than the one that a create would make.
@@ -327,7 +338,10 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
         // A device cannot keep the keys of a record that it has no way to see, if its route sends the whole record.
         let isOutOfSight = !scenario.hasReads && filteredDevices.contains(device) && before["team"] == "blue"
         if isOutOfSight, scenario.rest?.putsWholeRecords == true { return }
-        let hasErasedKey = [Mark.unknownKey, "body", "label"].contains {
+        // Without versions, a whole record also overwrites a key that was added after the device last looked.
+        let wasAddedUnseen =
+            !scenario.versions && scenario.rest?.putsWholeRecords == true && request.server?["label"] == nil
+        let hasErasedKey = ([Mark.unknownKey, "body"] + (wasAddedUnseen ? [] : ["label"])).contains {
             before[$0]?.isNull == false && after[$0]?.isNull != false
         }
         stage.check(
@@ -349,11 +363,14 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
             "Device \(device) stripped, mixed or repeated items: \(JSONValue.array(items))")
     }
 
-    private func checkOnce(_ request: OutgoingMutation, _ change: AppliedWrite.Change) {
+    private func checkOnce(_ request: OutgoingMutation, _ change: AppliedWrite.Change, from device: Int) {
         let isAction = request.operation == .action
         let isOwnCreate = request.operation == .create && !request.id.isNull
-        let landed = Self.plainFields.filter { request.changes[$0] != nil }.flatMap {
-            Mark.all(in: change.after?[$0]).subtracting(Mark.all(in: change.before?[$0]))
+        let landed = Self.plainFields.filter { request.changes[$0] != nil }.flatMap { key in
+            // Two texts that were joined merge word by word from then on, so the result carries others' marks along.
+            let isMerged = request.changes[key]?.stringValue?.contains(where: \.isNewline) == true
+            return Mark.all(in: change.after?[key]).subtracting(Mark.all(in: change.before?[key]))
+                .filter { !isMerged || self[$0].device == device }
         }
         for mark in (isAction ? Mark.all(in: request.changes) : Set(landed)).sorted() {
             guard self[mark].landingsLeft == 0 else {

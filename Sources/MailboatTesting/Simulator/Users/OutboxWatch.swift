@@ -114,6 +114,7 @@ struct OutboxWatch {
         for write in try listedWrites()
         where (write.issue == nil || write.issue == .conflict) && write.recordID ?? write.fields["note"] == id {
             ledger.giveUp(Mark.all(in: write.fields), on: device.number)
+            if issue.operation == .delete { user.replace(write.fields) }
         }
     }
 

@@ -71,7 +71,7 @@ final class SimulatedUser {
     }
 
     /// The user writes over these fields, or deletes them.
-    private func replace(_ fields: JSONObject) {
+    func replace(_ fields: JSONObject) {
         ledger.giveUp(Mark.all(in: fields), on: device.number)
         let birth = fields["folder"].flatMap(outbox.folderBirth)
         ledger.references.removeAll { $0.device == device.number && $0.birth == birth }
