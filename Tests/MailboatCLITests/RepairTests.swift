@@ -38,7 +38,8 @@ import Testing
         let cli = store.cli
         let faults = try await cli.diskFaults()
         try file.zero(pages: file.pages(of: "aliases_by_id"))
-        for step in 1... {
+        var step = 1
+        while true {
             let copy = cli.folder.appending(path: "step-\(step)")
             try FileManager.default.copyItem(atPath: store.path, toPath: copy.path)
             let stop = ["STOP_AT_STEP": "\(step)", "STOP_NOTE": copy.path + ".stopped"]
@@ -46,6 +47,7 @@ import Testing
             try await until { FileManager.default.fileExists(atPath: copy.path + ".stopped") || !repair.isRunning }
             repair.send(SIGKILL)
             let status = try await repair.result().status
+            let wasCopying = FileManager.default.fileExists(atPath: copy.path + "/repaired.sqlite-journal")
             let reopened = try UntypedStore(
                 folder: StoreFolder(exactly: copy), account: nil, declarations: [], backend: nil,
                 options: StoreOptions())
@@ -54,6 +56,8 @@ import Testing
                 "Step \(step)")
             #expect(!FileManager.default.fileExists(atPath: copy.path + "/repaired.sqlite"), "Step \(step)")
             guard status == -SIGKILL else { return #expect(status == 0 && step > 10) }
+            // The many writes of the copy's own transaction are all alike.
+            step += wasCopying ? 7 : 1
         }
     }
 

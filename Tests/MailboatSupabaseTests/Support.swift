@@ -67,13 +67,17 @@ final class World: Sendable {
     ) async throws -> Device {
         let network = SimulatedNetwork()
         let backend = try await backend(user, buckets: buckets, transport: network.wrapping(SessionTransport()))
-        return try Device(store: store(backend, records, pageSize: pageSize), network: network, world: self)
+        return try Device(store: store(backend, records, of: user, pageSize: pageSize), network: network, world: self)
     }
 
-    func store(_ backend: any SyncBackend, _ records: [any OfflineRecord.Type] = [Note.self], pageSize: Int = 500)
+    /// A store on a device of its own.
+    func store(
+        _ backend: any SyncBackend, _ records: [any OfflineRecord.Type] = [Note.self], of user: UUID = ada,
+        pageSize: Int = 500
+    )
         throws -> OfflineStore
     {
-        try devices.store("a", records, account: UUID().uuidString, backend: backend) {
+        try devices.store(UUID().uuidString, records, account: user.uuidString, backend: backend) {
             $0.prepareForRealServer()
             $0.pageSize = pageSize
         }
