@@ -61,15 +61,15 @@ struct CouchDBMajorityTests {
     func racedEditsOutliveTheNodeThatIsStoppedAtOnce(stopped: Int, beforePull: Bool) async throws {
         let balancers = try [0, 1].map(balancer)
         let devices = try balancers.map { try device(through: $0) }
-        for id in 0..<600 { try await devices[0].save(Score(id: id)) }
+        for id in 1...600 { try await devices[0].save(Score(id: id)) }
         try await settle(devices)
 
-        for start in stride(from: 0, to: 600, by: 100) {
+        for start in stride(from: 1, to: 600, by: 100) {
             for (device, mark) in zip(devices, ["a", "b"]) {
                 for id in start..<start + 100 { try await edit(id, on: device, mark: mark) }
             }
             meet(balancers, at: "_bulk_docs") {}
-            if start == 500, beforePull { meet(balancers, at: "_changes") { try await cluster.stop(node: stopped) } }
+            if start == 501, beforePull { meet(balancers, at: "_changes") { try await cluster.stop(node: stopped) } }
             try await withThrowingDiscardingTaskGroup { group in
                 for device in devices { group.addTask { try await syncUnlessUnavailable(device) } }
             }
@@ -95,14 +95,14 @@ struct CouchDBMajorityTests {
     @Test func withTwoNodesDownWritesWaitAndThenCountOnce() async throws {
         let balancers = try [0, 0].map(balancer)
         let devices = try balancers.map { try device(through: $0) }
-        for id in 0..<20 { try await devices[0].save(Score(id: id)) }
+        for id in 1...20 { try await devices[0].save(Score(id: id)) }
         try await settle(devices)
 
         for node in [1, 2] { try await cluster.stop(node: node) }
-        try await devices[0].delete(Score.self, id: 19)
-        try await devices[0].save(Score(id: 20, count: 2, marks: ["a", "b"]))
+        try await devices[0].delete(Score.self, id: 20)
+        try await devices[0].save(Score(id: 21, count: 2, marks: ["a", "b"]))
         for (device, mark) in zip(devices, ["a", "b"]) {
-            for id in 0..<19 { try await edit(id, on: device, mark: mark) }
+            for id in 1...19 { try await edit(id, on: device, mark: mark) }
             for _ in 0..<3 { try await syncUnlessUnavailable(device) }
         }
         #expect(try await devices[0].status().pendingCount == 21)
@@ -117,7 +117,7 @@ struct CouchDBMajorityTests {
         let witness = try device(through: balancer(to: 2))
         try await settle(devices + [witness])
         let scores = try await witness.fetch(Score.all)
-        #expect(Set(scores.map(\.id)) == Set(0...20).subtracting([19]))
+        #expect(Set(scores.map(\.id)) == Set(1...21).subtracting([20]))
         #expect(scores.count { $0.count != 2 || Set($0.marks) != ["a", "b"] } == 0)
         for device in devices { #expect(try await device.issues().count == 0) }
     }
@@ -139,24 +139,24 @@ struct CouchDBMajorityTests {
         let balancer = try balancer(to: 0)
         let reader = try device(through: balancer)
         let writer = try device(through: self.balancer(to: 1))
-        for id in 0..<20 { try await writer.save(Score(id: id)) }
+        for id in 1...20 { try await writer.save(Score(id: id)) }
         try await settle([writer, reader])
         balancer.requestCount.withValue { $0 = 0 }
         try await reader.sync()
         #expect(balancer.requestCount.current == 2)
         try await cluster.backUp()
-        for id in 20..<40 { try await writer.save(Score(id: id)) }
+        for id in 21...40 { try await writer.save(Score(id: id)) }
         try await settle([writer, reader])
 
         try await cluster.restore()
         let newcomer = try device(through: self.balancer(to: 2))
-        for id in 40..<80 { try await newcomer.save(Score(id: id)) }
+        for id in 41...80 { try await newcomer.save(Score(id: id)) }
         try await settle([newcomer])
         try await reader.sync()
         #expect(try await reader.fetch(Score.all).count == 80)
         #expect(try await reader.issues().map(\.kind) == [.removals])
         try await reader.acceptRemovals()
-        #expect(try await Set(reader.fetch(Score.all).map(\.id)) == Set(0..<20).union(40..<80))
+        #expect(try await Set(reader.fetch(Score.all).map(\.id)) == Set(1...20).union(41...80))
     }
 
     private func port(of node: Int) throws -> Int? { try database.url(node: node).port }

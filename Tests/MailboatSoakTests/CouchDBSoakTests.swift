@@ -61,7 +61,7 @@ struct CouchDBSoakTests {
                 [Tally.self], backend: CouchDBBackend(database: database.url(node: $0), transport: gate))
         }
         let racers = Array(devices.prefix(2))
-        for id in 0..<Self.tallyCount { try await racers[0].save(Tally(id: id)) }
+        for id in 1...Self.tallyCount { try await racers[0].save(Tally(id: id)) }
         _ = try await settle(devices, on: database)
 
         var marks = try await race(racers, named: "all up") {}
@@ -106,7 +106,7 @@ struct CouchDBSoakTests {
             for (index, device) in devices.enumerated() {
                 let mark = "\(name) \(round) \(index)"
                 marks.append(mark)
-                for id in 0..<Self.tallyCount {
+                for id in 1...Self.tallyCount {
                     try await device.update(Tally.self, id: id) {
                         ($0.count, $0.marks) = ($0.count + 1, $0.marks + [mark])
                     }
