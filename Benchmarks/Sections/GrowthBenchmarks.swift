@@ -33,6 +33,16 @@ enum GrowthBenchmarks {
         }
     }
 
+    private struct Publish: OfflineAction {
+        static let name = "publish"
+        var group: Int
+
+        func apply(to effects: inout OptimisticEffects) throws {
+            let child = try effects.insert { Child(id: $0, group: group) }
+            try effects.update(["feed"], as: [Child].self) { $0.insert(child, at: 0) }
+        }
+    }
+
     /// A record whose keys are all at the top level.
     private struct Wide: OfflineRecord {
         var fields: JSONObject
@@ -74,6 +84,7 @@ enum GrowthBenchmarks {
     static func run() async throws {
         try await compare("new children of one parent", from: 25, appendChildren)
         try await compare("actions on one record", from: 200, likeOneRecord)
+        try await compare("inserts into one query", from: 75, insertIntoQuery)
         try await compare("top-level keys patched", from: 20_000, patchKeys)
         try await compare("scopes evicted", from: 250, evictScopes)
     }
@@ -100,10 +111,12 @@ enum GrowthBenchmarks {
             let likes = (parent["likes"]?.integerValue ?? 0) + 1
             return .accepted([try server.put(parent.merging(["likes": .integer(likes)]), in: "parents")])
         }
+        serverOptions.actions["publish"] = { .accepted([try $1.insert($0, in: "children")]) }
         let server = try EmbeddedBackend.inMemory(options: serverOptions)
         var options = StoreOptions()
         options.durability = .normal
         options.syncsAutomatically = false
+        options.host = ScriptedHost()
         let store = try OfflineStore(
             at: folder, account: "bench", records: [Parent.self, Child.self, Wide.self], backend: server,
             options: options)
@@ -133,6 +146,26 @@ enum GrowthBenchmarks {
         try await store.sync()
         try check(await store.status().pendingCount == 0, "A like was not sent")
         try check(await store.find(Parent.self, id: 1)?.likes == count, "A like was lost")
+    }
+
+    /// The query is observed throughout, and the work ends when its refetch shows what the server made.
+    private static func insertIntoQuery(_ count: Int, in folder: URL) async throws {
+        let (store, server) = try open(folder)
+        let feed = RemoteQuery(["feed"], staleAfter: .seconds(3600)) {
+            try server.records(in: "children").reversed().map {
+                try RecordCoding.standard.decode(Child.self, from: $0.bytes)
+            }
+        }
+        try await store.queries.refetch(feed)
+        let screen = Task {
+            await store.queries.observe(feed).first { $0.data?.count == count && !$0.hasPendingEffects && !$0.isStale }
+        }
+        let expected = Array((0..<count).reversed())
+        for group in 0..<count { try await store.perform(Publish(group: group)) }
+        try check(store.queries.state(of: feed).data?.map(\.group) == expected, "An insert does not show")
+        try await store.sync()
+        try check(await screen.value?.data?.map(\.group) == expected, "The refetch lost an insert")
+        try await store.close()
     }
 
     private static func patchKeys(_ count: Int, in folder: URL) async throws {

@@ -95,6 +95,21 @@ import Testing
         #expect(try await ada.sync().pushed == 1)
     }
 
+    @Test func aSecondHostIsNoWayRoundTheCheck() async throws {
+        let credentials = HTTPCredentials.bearer(token: { [session] in session.current })
+        let ada = try open("ada")
+        signIn(jwt("ada"))
+        try await ada.sync()
+        signIn(jwt("bob"))
+        try await open("bob").sync()
+
+        let media = try front.backend("https://\(UUID()).invalid", credentials)
+        let error = try await backendFailure {
+            try await AccountGuard(ada.database).running { try await media.pull(PullRequest(collection: "notes")) }
+        }
+        #expect(error?.code == .needsSignIn)
+    }
+
     @Test func otherHeadersMayBeShared() async throws {
         let key = HTTPCredentials.headers { ["X-API-Key": "app", "Authorization": "Bearer app"] }
         try await open("ada", key).sync()

@@ -37,8 +37,9 @@ package struct AccountGuard: Sendable {
     /// - Parameter mayBeShared: Whether a token that names no user may be the app's own key, and so every account's.
     package func admit(_ token: String, to origin: Origin, mayBeShared: Bool) async throws {
         let user = Self.user(in: token)
-        if let user, let known = try await knownUser(at: origin) {
-            guard user == known else { throw BackendError.otherUser }
+        let known = try await user == nil ? [:] : knownUsers()
+        if let user, let own = known[origin.description] {
+            guard user == own else { throw BackendError.otherUser }
             return Self.claims.withValue { $0["\(origin) \(user)"] = account }
         }
         guard let account, user != nil || !mayBeShared else { return }
@@ -46,10 +47,14 @@ package struct AccountGuard: Sendable {
             defer { state.takesNextToken = false }
             return state.takesNextToken
         }
-        let claim = "\(origin) \(user ?? token.utf8.fingerprint)"
+        let name = user ?? token.utf8.fingerprint
+        // A media host that is new to this store takes the same tokens as the server that it already knows.
+        let origins = [origin.description] + known.filter { $0.value != user }.keys
         try Self.claims.withValue { claims in
-            guard takesOver || claims[claim, default: account] == account else { throw BackendError.otherUser }
-            claims[claim] = account
+            guard takesOver || origins.allSatisfy({ claims["\($0) \(name)", default: account] == account }) else {
+                throw BackendError.otherUser
+            }
+            claims["\(origin) \(name)"] = account
         }
     }
 
@@ -57,7 +62,7 @@ package struct AccountGuard: Sendable {
     package func noteAccepted(_ token: String, by origin: Origin) async {
         guard let user = Self.user(in: token) else { return }
         do {
-            guard try await knownUser(at: origin) == nil else { return }
+            guard try await knownUsers()[origin.description] == nil else { return }
             try await database.write { transaction in
                 let known = try transaction.settings.get(.users) ?? [:]
                 try transaction.settings.set(
@@ -102,18 +107,18 @@ package struct AccountGuard: Sendable {
         }.value
     }
 
-    private func knownUser(at origin: Origin) async throws -> String? {
-        try await database.read { try $0.settings.get(.users)?[origin.description] }
+    private func knownUsers() async throws -> [String: String] {
+        try await database.read { try $0.settings.get(.users) ?? [:] }
     }
 
-    /// The fingerprint of a JWT's `sub`, or nil for any other token.
+    /// The fingerprint of a JWT's `sub`, which Django's tokens call `user_id`, or nil for any other token.
     private static func user(in token: String) -> String? {
         let parts = token.split(separator: ".", omittingEmptySubsequences: false)
         guard parts.count == 3 else { return nil }
         let padding = String(repeating: "=", count: (4 - parts[1].count % 4) % 4)
         guard let payload = Data(base64Encoded: parts[1].replacing("-", with: "+").replacing("_", with: "/") + padding),
             case .success(let claims) = Result(catching: { try JSONObject(parsing: Array(payload)) }),
-            let subject = claims["sub"].nonNull
+            let subject = claims["sub"].nonNull ?? claims["user_id"].nonNull
         else { return nil }
         return (subject.stringValue ?? subject.description).utf8.fingerprint
     }

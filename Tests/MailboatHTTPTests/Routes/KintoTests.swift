@@ -66,9 +66,10 @@ struct KintoTests {
         }
         try await a.sync()
         let sent = try await server.requests { try await b.sync() }
-        #expect(sent.map(\.method) == ["POST", "POST", "GET"])
+        #expect(sent.map(\.method) == ["POST", "PATCH", "GET"])
         try await a.sync()
-        #expect(try await a.memos.map(\.likes) == [2, 2])
+        // The two creates are equal, so they count as one.
+        #expect(try await a.memos.map(\.likes) == [2, 1])
     }
 
     @Test func aFilteredScopeSeesDeletesAndWhatLeavesIt() async throws {
