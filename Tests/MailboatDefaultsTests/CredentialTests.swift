@@ -110,6 +110,29 @@ import Testing
         #expect(error?.code == .needsSignIn)
     }
 
+    @Test func theUserFollowsAServerThatMoves() async throws {
+        signIn(jwt("ada"))
+        try await open("ada").sync()
+        signIn(jwt("bob"))
+        let former = try #require(URL(string: address))
+        let backend = try front.backend("https://\(UUID()).invalid", .bearer(token: { [session] in session.current }))
+        let moved = try world.store("a", [Note.self], backend: backend) { $0.formerServers = [former] }
+        #expect(await failure { try await moved.sync() }?.code == .needsSignIn)
+    }
+
+    @Test func tryingATokenOfflineDoesNotTakeItFromTheStoreThatIsOpenedNext() async throws {
+        let credentials = HTTPCredentials.headers { ["Authorization": "Token bobs"] }
+        let ada = try open("ada", credentials)
+        front.server.intercept = { _ in TransportResponse(status: 503) }
+        _ = await failure { try await ada.sync() }
+        front.server.intercept = { _ in nil }
+        try await open("bob", credentials).sync()
+        #expect(await failure { try await ada.sync() }?.code == .needsSignIn)
+
+        try await OfflineStore.erase(account: "bob", at: world.folder.appending(path: "a"))
+        try await open("Bob", credentials).sync()
+    }
+
     @Test func otherHeadersMayBeShared() async throws {
         let key = HTTPCredentials.headers { ["X-API-Key": "app", "Authorization": "Bearer app"] }
         try await open("ada", key).sync()

@@ -108,6 +108,25 @@ import Testing
         #expect(device.network.pulls.filter { $0.scope != nil }.map(\.parameters) == [["labelID": id.recordID]])
     }
 
+    @Test(arguments: [false, true]) func anIDThatIsMadeOfAProvisionalOneFollowsIt(afterItWasReplaced: Bool) async throws
+    {
+        let store = try world.device("a", [Label.self, Todo.self]).store
+        let drafts = store.drafts(String.self, named: "replies")
+        let label = try await store.create { Label(id: $0) }
+        if afterItWasReplaced { try await store.sync() }
+        try await store.save(Todo(id: "ada:\(label.id)", title: "Made"))
+        try await store.perform(Ping())
+        try await store.save(Todo(id: "ada:\(label.id)", title: "Edited"))
+        try await drafts.save("Dear", key: "label/\(label.id)")
+        try await store.sync()
+
+        let id = try #require(try await store.find(Label.self, id: label.id)?.id)
+        #expect(try world.server.records(in: "notes") == [["id": .string("ada:\(id)"), "title": "Edited"]])
+        #expect(try await store.fetch(Todo.all).map(\.id) == ["ada:\(id)"])
+        for key in [id, label.id] { #expect(try await drafts.find("label/\(key)")?.value == "Dear") }
+        #expect(try await store.issues() == [])
+    }
+
     @Test func whatHoldsTheIDOfARefusedRecordIsNeverSent() async throws {
         let world = try World.pinging { $0.validate = { collection, _ in collection == "labels" ? "No." : nil } }
         let device = try world.device("a", [Label.self, Ticket.self])

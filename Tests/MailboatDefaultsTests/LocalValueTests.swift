@@ -98,4 +98,55 @@ import Testing
         #expect(try world.onServer() == ["id": 1, "title": "Monday"])
         #expect(try await new.find(Diary.self, id: 1)?.secret == "hush")
     }
+
+    @Test func aLocalKeyWithANumberStaysLocalUnderEitherSpelling() async throws {
+        struct Card: OfflineRecord {
+            var id = 1
+            var pin2: String?
+            static let schema = RecordSchema<Card>(
+                "notes", coding: .snakeCase(), fields: [.field(\.pin2, "pin_2", access: .localOnly)])
+        }
+        let device = try World().device("a", [Card.self])
+        for pin in ["1234", "5678"] { try await device.saveAndSync(Card(pin2: pin)) }
+        #expect(try device.world.onServer() == ["id": 1])
+        #expect(try await device.store.find(Card.self, id: 1)?.pin2 == "5678")
+    }
+
+    @Test func aRecordInsideAnotherValueKeepsItsLocalValuesToo() async throws {
+        struct Shelf: OfflineRecord {
+            var id = 1
+            var diaries: [Diary]
+            static let schema = RecordSchema<Shelf>("shelves")
+        }
+        struct Share: OfflineAction {
+            static let name = "ping"
+            var diary = Diary(secret: "hush")
+        }
+        let device = try World.pinging().device("a", [Diary.self, Shelf.self])
+        try await device.saveAndSync(Shelf(diaries: [Diary(secret: "hush")]))
+        try await device.store.update(Shelf.self, id: 1) { $0.diaries.append(Diary(id: 2, secret: "hush")) }
+        try await device.store.perform(Share())
+        try await device.store.drafts(Diary.self, named: "shared", synced: true).save(Diary(secret: "hush"), key: "k")
+        try await device.store.sync()
+        #expect(device.sent.count == 4)
+        #expect(device.sent.allSatisfy { !"\($0.changes)".contains("hush") && "\($0.changes)".contains("Monday") })
+
+        let own = device.store.drafts(Diary.self, named: "own")
+        try await own.save(Diary(secret: "hush"), key: "k")
+        #expect(try await own.find("k")?.value.secret == "hush")
+    }
+
+    @Test func aLocalValueThatDiffersFromItsDefaultIsWorthKeeping() async throws {
+        struct Topic: OfflineRecord {
+            var id = 1
+            var notifies = true
+            static let schema = RecordSchema<Topic>(
+                "notes", fields: [.field(\.notifies, "notifies", access: .localOnly, default: true)])
+        }
+        let device = try World().device("a", [Topic.self])
+        try await device.saveAndSync(Topic(notifies: false))
+        #expect(await failure { try await device.store.erase() }?.code == .unsentWork)
+        try await device.store.save(Topic())
+        try await device.store.erase()
+    }
 }

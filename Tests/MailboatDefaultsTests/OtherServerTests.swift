@@ -49,6 +49,21 @@ import Testing
         #expect(try await store.pendingWrites() == [])
     }
 
+    @Test func anEditOfACopyFromTheOldServerIsForThatServer() async throws {
+        staging.server.put(try Note(id: 1, title: "Test").json, in: "notes")
+        production.server.put(try Note(id: 1, title: "Real").json, in: "notes")
+        production.server.put(try Note(id: 8, title: "Real").json, in: "notes")
+        try await open(staging, "https://staging.invalid").sync()
+        let store = try open(production, "https://api.invalid")
+        try await store.update(Note.self, id: 1) { $0.done = true }
+        try await store.sync()
+        #expect(production.writes.isEmpty)
+        #expect(try await store.issues().map(\.kind) == [.otherServer])
+
+        try await store.update(Note.self, id: 8) { $0.done = true }
+        #expect(try await store.sync().pushed == 1)
+    }
+
     @Test func theyGoWhenTheAppIsBackAtTheirServer() async throws {
         let away = try open(production, "https://api.invalid")
         try await away.sync()

@@ -34,6 +34,52 @@ import Testing
         #expect(try await device.store.overwrittenValues().flatMap(\.fields).map(\.theirs) == [true])
     }
 
+    @Test func anOldListOrTextThatWasEditedKeepsWhatItNeverHad() async throws {
+        struct Step: Codable, Equatable {
+            var id: Int
+            var done = false
+        }
+        struct Plan: OfflineRecord, Equatable {
+            var id = 1
+            var steps = [Step(id: 1)]
+            var body = "Teh first line."
+            static let schema = RecordSchema<Plan>("notes")
+        }
+        var (device, plan) = try await world.pulled(Plan.self, Plan().json)
+        try await device.receive(
+            Plan(steps: [Step(id: 1), Step(id: 2), Step(id: 3)], body: "Teh first line.\nAnother.").json)
+        plan = Plan(steps: [Step(id: 1, done: true)], body: "The first line.")
+        try await device.saveAndSync(plan)
+        plan = Plan(steps: [Step(id: 1, done: true), Step(id: 2), Step(id: 3)], body: "The first line.\nAnother.")
+        #expect(try world.onServer() == plan.json)
+
+        // This copy has some of what arrived, so it is a fresh one.
+        plan.steps.removeLast()
+        try await device.saveAndSync(plan)
+        #expect(try world.onServer() == plan.json)
+    }
+
+    @Test func anOldCopyDoesNotResetACounter() async throws {
+        var (device, note) = try await world.pulled(Note())
+        try await device.receive(["likes": 10])
+        note.title = "Rye"
+        try await device.saveAndSync(note)
+        #expect(try world.onServer() == Note(title: "Rye", likes: 10).json)
+    }
+
+    @Test func aStampIsNoOtherChange() async throws {
+        struct Stamped: OfflineRecord {
+            var id = 1
+            var tags: [String] = []
+            var updatedAt = 1
+            static let schema = RecordSchema<Stamped>("notes")
+        }
+        let (device, _) = try await world.pulled(Stamped.self, Stamped().json)
+        try await device.receive(["tags": ["spam"], "updatedAt": 2])
+        try await device.saveAndSync(Stamped(updatedAt: 3))
+        #expect(try world.onServer()?["tags"] == [])
+    }
+
     @Test func puttingBackATextAloneIsMeant() async throws {
         let (device, note) = try await world.pulled(Note(body: "Rolled, not cut"))
         try await device.receive(["body": "Cut, not rolled"])
@@ -99,7 +145,57 @@ import Testing
         #expect(try world.onServer("new", in: "pings")?[path: "value.text"] == "Dear Bob")
     }
 
+    @Test(arguments: ["find", "all", "observe"]) func aSyncedDraftThatTheEditorHasNotSeenIsAConflict(way: String)
+        async throws
+    {
+        let store = try world.device("a", []).store
+        let drafts = store.drafts(String.self, named: "notes", synced: true)
+        if way == "find" { _ = try await drafts.find("k") } else { _ = try await drafts.all() }
+        for text in ["Dear", "Dear Bob"] {
+            try world.edit(["savedAt": "2027-01-01T00:00:00Z", "value": .string(text)], id: "k")
+            try await store.sync()
+            if way == "observe" { try await drafts.observe().firstInTime() } else { _ = try await drafts.all() }
+        }
+        try await drafts.save("H", key: "k")
+        try await store.sync()
+        #expect(try await drafts.conflicts().map { [$0.mine?.value, $0.theirs.value] } == [["H", "Dear Bob"]])
+    }
+
     // MARK: The editor
+
+    @Test(arguments: [true, false]) func whatWasRefusedGoesAgainWithTheCorrection(isNew: Bool) async throws {
+        let world = try World { $0.validate = { $1["title"] == "" ? "A title is required." : nil } }
+        let device = try await isNew ? world.device("a", [Note.self]) : world.pulled(Note()).0
+        let editor = try device.store.editor(for: Note())
+        for note in [
+            Note(title: "", body: "Rolled"), Note(title: "", body: "Rolled", likes: 1),
+            Note(title: "Rye", body: "Rolled", likes: 1),
+        ] {
+            try await editor.save(note)
+            try await device.store.sync()
+            #expect(try await device.issueKinds() == (note.title.isEmpty ? [.rejected] : []))
+        }
+        #expect(try world.onServer() == editor.value.json)
+    }
+
+    @Test(arguments: [true, false]) func anEditorOfARecordThatTheStoreLackedSendsOnlyTheEdit(isPulled: Bool)
+        async throws
+    {
+        struct Day: OfflineRecord {
+            var id = 1
+            var title = ""
+            var body = ""
+            static let schema = RecordSchema<Day>("notes", sync: .scopes)
+        }
+        try world.edit(Day(body: "Theirs").json)
+        let device = try world.device("a", [Day.self])
+        let editor = try device.store.editor(for: Day())
+        if isPulled { try await device.store.refresh(Day.self, id: 1) }
+        try await editor.save(Day(title: "Mine"))
+        try await device.store.sync()
+        #expect(try world.onServer() == Day(title: "Mine", body: "Theirs").json)
+        #expect(try await device.issueKinds() == [])
+    }
 
     @Test func anEditorCountsOnceAndTakesBackWhatIsTakenBack() async throws {
         var (device, note) = try await world.pulled(Note())
@@ -116,7 +212,7 @@ import Testing
         #expect(try await device.issueKinds() == [])
     }
 
-    @Test func anEditorMakesARecordAndFollowsItsNewID() async throws {
+    @Test @MainActor func anEditorMakesARecordAndFollowsItsNewID() async throws {
         let store = try world.device("a", [Label.self]).store
         let editor = try await store.editor { Label(id: $0) }
         #expect(try await store.pendingWrites() == [])

@@ -142,6 +142,47 @@ import Testing
         #expect(card?["attachments"] == [["kind": "photo", "caption": "Sea", "ratio": 1]])
     }
 
+    @Test func withoutAnIdentityATypoOrADateIsAnEdit() async throws {
+        struct Entry: Codable {
+            var text: String?
+            var due: Date?
+        }
+        struct Sheet: OfflineRecord {
+            var id: Int
+            var entries: [Entry]
+            static let schema = RecordSchema<Sheet>("notes")
+        }
+        var (device, sheet) = try await world.pulled(
+            Sheet.self, ["id": 1, "entries": [["text": "mlik", "by": "Bob"], ["due": "2024-03-05", "ref": 7]]])
+        sheet.entries[0].text = "milk"
+        sheet.entries[1].due? += 86_400
+        sheet.entries.append(Entry(due: sheet.entries[1].due))
+        try await device.saveAndSync(sheet)
+        #expect(
+            try world.onServer()?["entries"] == [
+                ["text": "milk", "by": "Bob"], ["due": "2024-03-06", "ref": 7], ["due": "2024-03-06"],
+            ])
+    }
+
+    @Test func aValueThatIsNeverDecodedIsNotWrittenOverTheRealOne() async throws {
+        /// This is what the compiler makes of `let id = UUID()`, less its warning.
+        struct Entry: Codable {
+            let id = UUID()
+            init(from decoder: any Decoder) {}
+            enum CodingKeys: CodingKey { case id }
+        }
+        struct Sheet: OfflineRecord {
+            var id: Int
+            var title: String?
+            var entries: [Entry]
+            static let schema = RecordSchema<Sheet>("notes")
+        }
+        var (device, sheet) = try await world.pulled(Sheet.self, ["id": 1, "entries": [["id": UUID().recordID]]])
+        sheet.title = "Rye"
+        #expect(await failure { try await device.store.save(sheet) }?.message.contains("'entries.id'") == true)
+        #expect(try await device.store.pendingWrites() == [])
+    }
+
     @Test func itemsMergeOneByOneWithAdditionsRemovalsAndMoves() async throws {
         func steps(_ ids: [Int], done: [Int] = []) -> JSONValue {
             .array(ids.map { ["id": $0.recordID, "done": .bool(done.contains($0))] })

@@ -54,6 +54,16 @@ import Testing
         #expect(try await device.world.device("a", [Memo.self]).store.find(Memo.self, id: 1) == model.value)
     }
 
+    @Test func erasingDoesNotDropWhatWasJustTyped() async throws {
+        let model = RecordEditorModel(Memo(), store: device.store)
+        model.value.body = "Last words"
+        let error = await TestSupport.failure {
+            try await OfflineStore.erase(account: "ada", at: device.world.folder.appending(path: "a"))
+        }
+        #expect(error?.code == .unsentWork)
+        #expect(try await stored() == model.value)
+    }
+
     @Test func withoutADelayOnlySaveSaves() async throws {
         let cancelled = RecordEditorModel(Memo(), store: device.store, delay: nil)
         cancelled.value.title = "Rye"

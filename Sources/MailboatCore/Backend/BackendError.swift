@@ -53,7 +53,8 @@ public struct BackendError: Error, Hashable, Sendable {
     static let otherUser = BackendError(
         kind: .needsSignIn,
         reason:
-            "The token belongs to another user than this account's, so it was not used. This account must sign in again."
+            "The token belongs to another user than this account's, so it was not used. This account must sign in again, or "
+            + "call 'forgetUser' if the token is its own."
     )
 
     /// A page ended as the one before it did. The server ignores the paging, or its rows have moved by a whole page.

@@ -28,7 +28,14 @@ package struct Origin: Equatable, Sendable, CustomStringConvertible {
         self.init(url)
     }
 
-    package var description: String { "\(scheme)://\(host):\(port)" }
+    init?(description: String) {
+        guard let url = URL(string: description) else { return nil }
+        self.init(url)
+    }
+
+    package var description: String {
+        "\(scheme)://\(host.contains(":") && !host.hasPrefix("[") ? "[\(host)]" : host):\(port)"
+    }
 
     /// Whether this is the same server as one that was reached at `former`, which it also is if it has only gained TLS.
     func continues(_ former: Origin) -> Bool {

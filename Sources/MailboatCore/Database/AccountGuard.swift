@@ -12,13 +12,28 @@ package struct AccountGuard: Sendable {
         var runningCalls = 0
         /// The app has said that the next token is this account's, whoever has used it.
         var takesNextToken = false
+        let openedAt = POSIX.uptime
+    }
+
+    private struct Claim {
+        let account: String
+        let folder: URL
+        /// When its store was opened, or nil once a server has taken the token. Until then a store that was opened later
+        /// has the better right, since a new user's store is opened after that user has signed in.
+        let openedAt: Duration?
+
+        func yields(to other: Claim) -> Bool {
+            guard account != other.account else { return true }
+            guard let openedAt, let later = other.openedAt else { return false }
+            return openedAt < later
+        }
     }
 
     /// The guard of the store that this task makes a request for.
     @TaskLocal package static var current: AccountGuard?
 
-    /// The account that first used each token or user, by its origin and fingerprint.
-    private static let claims = Locked<[String: String]>([:])
+    /// Who uses each token or user, by its origin and fingerprint.
+    private static let claims = Locked<[String: Claim]>([:])
     private static let longestWaitForCalls = Duration.milliseconds(1500)
 
     private let database: Database
@@ -38,9 +53,9 @@ package struct AccountGuard: Sendable {
     package func admit(_ token: String, to origin: Origin, mayBeShared: Bool) async throws {
         let user = Self.user(in: token)
         let known = try await user == nil ? [:] : knownUsers()
-        if let user, let own = known[origin.description] {
+        if let user, let own = Self.user(at: origin, among: known, options: database.options) {
             guard user == own else { throw BackendError.otherUser }
-            return Self.claims.withValue { $0["\(origin) \(user)"] = account }
+            return Self.claims.withValue { $0["\(origin) \(user)"] = account.map { acceptedClaim(of: $0) } }
         }
         guard let account, user != nil || !mayBeShared else { return }
         let takesOver = database.calls.withValue { state in
@@ -50,17 +65,23 @@ package struct AccountGuard: Sendable {
         let name = user ?? token.utf8.fingerprint
         // A media host that is new to this store takes the same tokens as the server that it already knows.
         let origins = [origin.description] + known.filter { $0.value != user }.keys
+        let own = Claim(account: account, folder: database.folder.url, openedAt: database.calls.current.openedAt)
         try Self.claims.withValue { claims in
-            guard takesOver || origins.allSatisfy({ claims["\($0) \(name)", default: account] == account }) else {
+            guard takesOver || origins.allSatisfy({ claims["\($0) \(name)"]?.yields(to: own) ?? true }) else {
                 throw BackendError.otherUser
             }
-            claims["\(origin) \(name)"] = account
+            if claims["\(origin) \(name)"]?.account != account { claims["\(origin) \(name)"] = own }
         }
     }
 
     /// Notes that a server took a token. The first user whose token it takes is the account's.
     package func noteAccepted(_ token: String, by origin: Origin) async {
-        guard let user = Self.user(in: token) else { return }
+        let user = Self.user(in: token)
+        Self.claims.withValue { claims in
+            let key = "\(origin) \(user ?? token.utf8.fingerprint)"
+            if let account, claims[key]?.account == account { claims[key] = acceptedClaim(of: account) }
+        }
+        guard let user else { return }
         do {
             guard try await knownUsers()[origin.description] == nil else { return }
             try await database.write { transaction in
@@ -80,9 +101,9 @@ package struct AccountGuard: Sendable {
         database.calls.withValue { $0.takesNextToken = true }
     }
 
-    /// Lets other accounts use the tokens that this one has used, since nothing of it is left.
-    func releaseClaims() {
-        Self.claims.withValue { claims in claims = claims.filter { $0.value != account } }
+    /// Lets other accounts use the tokens that an account has used, since nothing of it is left.
+    static func releaseClaims(of folder: StoreFolder) {
+        claims.withValue { claims in claims = claims.filter { $0.value.folder != folder.url } }
     }
 
     /// Runs a call of the backend, which closing the store then waits for.
@@ -107,8 +128,22 @@ package struct AccountGuard: Sendable {
         }.value
     }
 
+    private func acceptedClaim(of account: String) -> Claim {
+        Claim(account: account, folder: database.folder.url, openedAt: nil)
+    }
+
     private func knownUsers() async throws -> [String: String] {
         try await database.read { try $0.settings.get(.users) ?? [:] }
+    }
+
+    /// A server that has only moved has the same users.
+    private static func user(at origin: Origin, among known: [String: String], options: StoreOptions) -> String? {
+        if let user = known[origin.description] { return user }
+        return known.keys.sorted().first { name in
+            Origin(description: name).map {
+                origin.continues($0) || options.formerServers.map(Origin.init).contains($0)
+            } ?? false
+        }.flatMap { known[$0] }
     }
 
     /// The fingerprint of a JWT's `sub`, which Django's tokens call `user_id`, or nil for any other token.

@@ -9,6 +9,11 @@ package final class Database: Sendable {
     /// What the layers above do about the damage that a transaction met. It runs just before a commit.
     typealias Mending = @Sendable (StoreTransaction) throws -> Void
 
+    enum DraftBase {
+        case absent
+        case json([UInt8])
+    }
+
     private struct Shared {
         var catalog = Catalog()
         var declarations: [String: Declaration]
@@ -17,7 +22,7 @@ package final class Database: Sendable {
         var refusal: MailboatError?
         /// The uptime from which a read checks again that the files are in their place.
         var nextCheck = Duration.zero
-        var erasureSubscription: Broadcaster<URL>.Subscription?
+        var rollCall: Broadcaster<@Sendable (Database) -> Void>.Subscription?
     }
 
     private struct Writer {
@@ -31,8 +36,8 @@ package final class Database: Sendable {
         .closed, "The store's file was erased, removed or replaced while it was open, so nothing was saved.")
     /// Looking at the files costs as much as a small read, so a burst of reads does it once.
     private static let checkInterval = Duration.milliseconds(50)
-    /// The folders that this process erases.
-    static let erasures = Broadcaster<URL>()
+    /// Each store of this process answers with itself.
+    private static let rollCalls = Broadcaster<@Sendable (Database) -> Void>()
 
     package let folder: StoreFolder
     package let options: StoreOptions
@@ -41,8 +46,8 @@ package final class Database: Sendable {
     package let heldEdits = HeldEdits()
     let hub = ChangeHub()
     let calls = Locked(AccountGuard.State())
-    /// The JSON of the value that each synced draft last gave or took, by its set's name and its key.
-    let draftBases = Locked<[[String]: [UInt8]]>([:])
+    /// What the app last had of each synced draft, by its set's name and its key.
+    let draftBases = Locked<[[String]: DraftBase]>([:])
     private let shared: Locked<Shared>
     private let writer: Locked<Writer>
     private let signal: ChangeSignal?
@@ -63,12 +68,8 @@ package final class Database: Sendable {
             Shared(catalog: try Catalog(connection, declarations: declarations), declarations: declarations))
         writer = Locked(Writer(connection: connection, dataVersion: dataVersion))
         files = try [folder.database.path, folder.log.path].map { ($0, try POSIX.identity(ofFile: $0)) }
-        let subscription = Self.erasures.listen { [weak self] erased in
-            guard let self, erased == folder.url else { return }
-            // Only an erasure of this very file counts, and not that of an earlier one in the same place.
-            do { try checkFiles() } catch { refuseCalls(with: Self.closed) }
-        }
-        shared.withValue { $0.erasureSubscription = subscription }
+        let subscription = Self.rollCalls.listen { [weak self] answer in self.map(answer) }
+        shared.withValue { $0.rollCall = subscription }
     }
 
     /// Stands for a store that could not be opened, where the caller cannot throw. Every call gives the reason.
@@ -87,6 +88,22 @@ package final class Database: Sendable {
         guard folder.isTemporary else { return }
         // The system clears its temporary folder in the end, and there is nobody left to tell.
         do { try StoreFolder.remove(folder.url) } catch {}
+    }
+
+    /// This process's handles on the store in a folder.
+    static func open(in folder: StoreFolder) -> [Database] {
+        let found = Locked<[Database]>([])
+        rollCalls.send { database in
+            if database.folder.url == folder.url { found.withValue { $0.append(database) } }
+        }
+        return found.current
+    }
+
+    /// Closes this process's handles on a store that was erased, but none on a new one in the same place.
+    static func closeHandles(onErased folder: StoreFolder) {
+        for database in open(in: folder) {
+            do { try database.checkFiles() } catch { database.refuseCalls(with: closed) }
+        }
     }
 
     static func connect(to file: URL) throws -> Connection {

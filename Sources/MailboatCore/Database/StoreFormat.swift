@@ -67,6 +67,9 @@ enum StoreFormat {
             collection INTEGER NOT NULL, record ANY NOT NULL, cause INTEGER NOT NULL, date REAL NOT NULL,
             old TEXT, new TEXT) STRICT;
         CREATE INDEX replaced_by_record ON replaced (collection, record);
+        CREATE TABLE foreign_copies (
+            collection INTEGER NOT NULL, record ANY NOT NULL, origin TEXT NOT NULL,
+            PRIMARY KEY (collection, record)) STRICT, WITHOUT ROWID;
         CREATE TABLE receipts (
             collection INTEGER NOT NULL, record ANY NOT NULL, mutation INTEGER NOT NULL, standing INTEGER NOT NULL,
             deletes INTEGER NOT NULL, id TEXT NOT NULL, answered TEXT NOT NULL, detail TEXT NOT NULL) STRICT;

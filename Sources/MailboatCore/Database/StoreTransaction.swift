@@ -6,7 +6,7 @@ import MailboatSQLite
 package final class StoreTransaction {
     /// The tables that are mostly empty, and that hot paths therefore ask about once before they search them.
     enum SparseTable: Int, CaseIterable {
-        case files, issues, aliases, replaced, receipts, wholeCopies, missedReads, pageTags
+        case files, issues, aliases, replaced, receipts, wholeCopies, missedReads, pageTags, foreignCopies
 
         fileprivate var anyRow: String {
             switch self {
@@ -18,6 +18,7 @@ package final class StoreTransaction {
             case .wholeCopies: "SELECT 1 FROM whole_copies"
             case .missedReads: "SELECT 1 FROM missed_reads"
             case .pageTags: "SELECT 1 FROM page_tags"
+            case .foreignCopies: "SELECT 1 FROM foreign_copies"
             }
         }
     }

@@ -63,7 +63,9 @@ package final class StoredCollection: Sendable {
     /// The part of a record that is only on this device, less any value that nobody has set.
     func localValues(in fields: JSONObject) -> JSONObject {
         guard !schema.isLocalOnly else { return fields }
-        return fields.keeping(localKeys).filtered { $1 != schema.field($0)?.defaultValue ?? .null && !$1.isBlank }
+        return fields.keeping(localKeys).filtered { key, value in
+            schema.field(key)?.defaultValue.map { $0 != value } ?? !value.isBlank
+        }
     }
 
     /// Whether its records can refer to each other, so that deleting one may take others with it.
@@ -103,6 +105,7 @@ struct RecordAddress: Hashable, Sendable {
 /// The collections in the file, as they were at one moment.
 struct Catalog: Sendable {
     private(set) var all: [StoredCollection] = []
+    private(set) var hasLocalKeys = false
     private var byName: [String: StoredCollection] = [:]
 
     init() {}
@@ -114,6 +117,7 @@ struct Catalog: Sendable {
         }
 
         for collection in all { byName[collection.name] = collection }
+        hasLocalKeys = all.contains { !$0.localKeys.isEmpty }
     }
 
     subscript(name: String) -> StoredCollection? { byName[name] }

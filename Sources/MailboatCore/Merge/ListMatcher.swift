@@ -62,12 +62,20 @@ package struct ListMatcher {
     }
 
     /// Whether an item looks like an edit of another, and not like its replacement: at least half of its values are the
-    /// same, and if a text has changed, another has not, since a text is what names a thing.
+    /// same or nearly so, and among them is a text if it has any, since a text is what names a thing.
     static func looksLikeEdit(of old: JSONValue, _ new: JSONValue) -> Bool {
         let pairs = leaves(old, new)
-        let kept = pairs.filter { $0.old == $0.new }
+        let kept = pairs.filter { $0.old == $0.new || areAlike($0.old?.stringValue, $0.new?.stringValue) }
         let isText = { (pair: (old: JSONValue?, new: JSONValue?)) in pair.old?.stringValue != nil }
         return kept.count * 2 >= pairs.count && (kept.contains(where: isText) || !pairs.contains(where: isText))
+    }
+
+    /// Whether one text is the other with more typed, with some deleted, or with a typo put right.
+    private static func areAlike(_ old: String?, _ new: String?) -> Bool {
+        guard let old = old.map({ Array($0.utf8) }), let new = new.map({ Array($0.utf8) }) else { return false }
+        let start = zip(old, new).prefix(while: ==).count { _ in true }
+        let end = zip(old[start...].reversed(), new[start...].reversed()).prefix(while: ==).count { _ in true }
+        return start + end == min(old.count, new.count) || (start + end) * 2 >= max(old.count, new.count)
     }
 
     private static func leaves(_ old: JSONValue?, _ new: JSONValue?) -> [(old: JSONValue?, new: JSONValue?)] {

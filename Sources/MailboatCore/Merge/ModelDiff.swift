@@ -93,7 +93,11 @@ struct ModelDiff {
         let sources = matcher.sources(of: after, in: before, isEdit: ListMatcher.looksLikeEdit)
         let origins = origins(of: before, in: raw, key: matcher.key)
         var items = after.indices.map { index -> (origin: Int?, value: JSONValue) in
-            guard let source = sources[index], let origin = origins[source] else { return (nil, after[index]) }
+            guard let source = sources[index], let origin = origins[source] else {
+                return (
+                    nil, datesInForm(of: raw.last, "\(path).*", Part(value: after[index], outline: new.outline[index]))
+                )
+            }
             guard before[source] != after[index] else { return (origin, raw[origin]) }
             let edited = overlay(
                 "\(path).*", from: Part(value: before[source], outline: old.outline[source]),
@@ -110,6 +114,13 @@ struct ModelDiff {
             if !isRepeat { items.insert((hidden, raw[hidden]), at: previous.map { $0 + 1 } ?? 0) }
         }
         return items.map(\.value)
+    }
+
+    /// A new item writes its dates as another item of its list has them.
+    private func datesInForm(of example: JSONValue?, _ path: String, _ new: Part) -> JSONValue {
+        if new.outline.kind == .date { return overlay(path, from: new, to: new, over: example) ?? .null }
+        guard let object = new.value?.objectValue else { return new.value ?? .null }
+        return .object(JSONObject(object.keys.map { ($0, datesInForm(of: example?[$0], "\(path).\($0)", new[$0])) }))
     }
 
     /// For each of the model's items, the position of the raw one that it was decoded from. A model may sort its items,

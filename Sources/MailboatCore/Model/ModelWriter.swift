@@ -12,18 +12,25 @@ struct ModelWriter<Record: Codable & Sendable> {
         writer.references = references
     }
 
-    func save(_ record: Record, id: JSONValue) throws -> Record {
+    /// - Parameter shown: The record before the user's edit. Of a collection that is kept only in part, the server may
+    ///   have it although the store does not, and then only the edit counts.
+    func save(_ record: Record, id: JSONValue, shownAs shown: Record? = nil) throws -> Record {
         try checkIsSet(id)
         try type.checkRoundTrip(of: record)
-        if writer.takesRecordsAsTheyAre, let stored = try insert(record, id: id) { return stored }
+        let mayExist = type.schema.extent == .scopes && type.schema.ids == .client
+        let base = try mayExist ? shown.map { try type.encode($0).fields } : nil
+        if writer.takesRecordsAsTheyAre, base == nil, let stored = try insert(record, id: id) { return stored }
         return try transaction.atomically {
             let new = try encode(record, id: id)
-            guard let raw = try writer.view(id) else { return try create(new) ?? record }
+            guard let raw = try writer.view(id) else {
+                return try create(new, base: base == new.fields ? nil : base) ?? record
+            }
             guard let old = try type.normalized(raw) else { return try overwrite(unreadable: raw, with: new, id: id) }
 
+            try type.checkDecodesAll(of: raw, as: old)
             let stale = try StaleCopy(of: id, writer: writer)
             var kept = new
-            kept.fields = try stale.keepingNewerValues(in: new.fields, current: old.fields, raw: raw) {
+            kept.fields = try stale.keepingNewerValues(in: new, current: old.fields, raw: raw) {
                 try type.normalized($0)?.fields ?? $0
             }
             guard kept.fields != new.fields else { return try patch(id, from: old, to: new, over: raw) }
@@ -42,21 +49,31 @@ struct ModelWriter<Record: Codable & Sendable> {
             let new = try encode(edited, id: id)
             if try old.fields != new.fields && writer.view(id) == nil { _ = try writer.recall(old.fields) }
             guard let raw = try writer.view(id) else {
-                let fields = diff.fields(from: old, to: try admittingFiles(in: new, beyond: old), over: old.fields)
+                let fields = diff.fields(from: old, to: try admitting(new, beyond: old), over: old.fields)
                 try writer.keepOrphanedEdit(of: old.fields, fields: fields)
                 return edited
             }
             // What the user saw, spelled as the server spells it.
             let current = try type.normalized(raw) ?? EncodedRecord(fields: Self.part(of: raw, knownTo: old.fields))
+            try type.checkDecodesAll(of: raw, as: current)
             let seen = raw.merging(diff.fields(from: current, to: old, over: raw))
             return try patch(id, from: old, to: new, over: seen, stale: StaleCopy(of: id, writer: writer))
         }
+    }
+
+    /// Saves a record over one that its author has never seen, so that every difference is a conflict.
+    func saveUnseen(_ record: Record, id: JSONValue) throws {
+        let new = try admitting(encode(record, id: id), beyond: nil)
+        var writer = writer
+        writer.shape = Shape(of: new.fields.keys, in: [new.outline])
+        try writer.patch(id, seen: [:], fields: new.fields.removing([type.schema.idKey]))
     }
 
     func update(_ id: JSONValue, _ edit: (inout Record) throws -> Void) throws -> Record {
         guard let raw = try writer.view(id) else { throw writer.notFound }
         var record = try type.record(from: raw)
         let old = try type.encode(record)
+        try type.checkDecodesAll(of: raw, as: old)
         try edit(&record)
         let new = try type.encode(record)
         guard new.fields[type.schema.idKey] == old.fields[type.schema.idKey] else {
@@ -74,12 +91,12 @@ struct ModelWriter<Record: Codable & Sendable> {
     }
 
     /// Returns nil if the record is one that a pull has removed, and was listed instead.
-    private func create(_ record: EncodedRecord) throws -> Record? {
-        let fields = try writer.spelledAsServerDoes(admittingFiles(in: record, beyond: nil).fields)
+    private func create(_ record: EncodedRecord, base: JSONObject?) throws -> Record? {
+        let fields = try writer.spelledAsServerDoes(admitting(record, beyond: nil).fields)
         var writer = writer
         writer.shape = Shape(of: fields.keys, in: [record.outline])
         guard try !writer.keepIfRemoved(fields) else { return nil }
-        return try stored(writer.create(fields))
+        return try stored(writer.create(fields, restoringFrom: base))
     }
 
     /// The app has never been shown this record, so what it replaces is logged, and the keys that it lacks stay.
@@ -123,14 +140,17 @@ struct ModelWriter<Record: Codable & Sendable> {
                 + "'ids: .server' and use 'create'. If this id is meant, declare 'ids: .natural'.")
     }
 
-    private func admittingFiles(in new: EncodedRecord, beyond old: EncodedRecord?) throws -> EncodedRecord {
-        try transaction.admittingFiles(in: new, beyond: old, sendsAgain: !type.schema.holdsDrafts)
+    /// The record as it is to be written.
+    private func admitting(_ new: EncodedRecord, beyond old: EncodedRecord?) throws -> EncodedRecord {
+        let admitted = try transaction.admittingFiles(in: new, beyond: old, sendsAgain: !type.schema.holdsDrafts)
+        return writer.collection.schema.isLocalOnly
+            ? admitted : try admitted.withoutEmbeddedLocalValues(exceptIn: writer.collection.localKeys)
     }
 
     private func patch(
         _ id: JSONValue, from old: EncodedRecord, to new: EncodedRecord, over raw: JSONObject, stale: StaleCopy? = nil
     ) throws -> Record {
-        let changed = diff.fields(from: old, to: try admittingFiles(in: new, beyond: old), over: raw)
+        let changed = diff.fields(from: old, to: try admitting(new, beyond: old), over: raw)
         let fields = try writer.spelledAsServerDoes(changed, keeping: raw)
         var writer = writer
         writer.shape = Shape(of: fields.keys, in: [old.outline, new.outline])

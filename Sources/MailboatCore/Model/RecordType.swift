@@ -99,13 +99,47 @@ final class RecordType<Record: Codable & Sendable>: Sendable {
     func encode(_ record: Record) throws -> EncodedRecord {
         let encoded: (json: JSONValue, outline: Outline)
         do { encoded = try schema.coding.outlined(record) } catch { throw invalid("does not encode", error) }
-        guard let object = encoded.json.objectValue else {
+        guard var object = encoded.json.objectValue else {
             throw MailboatError(.invalidRecord, "A record in '\(schema.name)' must encode as a JSON object.")
         }
-        try checkNames(of: record) { path in
-            object.value(at: [schema.coding.spelling(of: path[0], in: object)] + path.dropFirst())
+        var outline = encoded.outline
+        // A field's rules go by its declared name, so `line1` must be written as `line_1` where it is declared so.
+        for name in schema.coding.usesSnakeCase ? schema.fields.map({ $0.components[0] }) : [] {
+            let key = schema.coding.spelling(of: name, in: object)
+            guard key != name else { continue }
+            object = JSONObject(object.map { ($0.key == key ? name : $0.key, $0.value) })
+            outline.members[name] = outline.members.removeValue(forKey: key)
         }
-        return EncodedRecord(fields: object, outline: encoded.outline)
+        try checkNames(of: record, against: object.value(at:))
+        return EncodedRecord(fields: object, outline: outline)
+    }
+
+    /// Throws if the type makes up a value anew each time that it decodes a record, although the record has one. An edit
+    /// would write that over the real one.
+    func checkDecodesAll(of raw: JSONObject, as first: EncodedRecord) throws {
+        guard first.fields.contains(where: { !raw[$0.key].isEquivalent(to: $0.value) }),
+            let path = try Self.madeUpValue(
+                in: .object(raw), .object(first.fields), normalized(raw).map { .object($0.fields) })
+        else { return }
+        // A type may stamp the time as it encodes, which is meant to be written.
+        let record = try record(from: raw)
+        guard try encode(record).fields == encode(record).fields else { return }
+        throw schema.mistake(
+            "has a type that does not decode '\(path.joined(separator: "."))', so an edit would replace it. A 'let' with an "
+                + "initial value is never decoded: make it a 'var'")
+    }
+
+    private static func madeUpValue(in raw: JSONValue?, _ first: JSONValue?, _ second: JSONValue?) -> [String]? {
+        guard raw.nonNull != nil, first != second else { return nil }
+        if let object = first?.objectValue {
+            return object.keys.lazy.compactMap { key in
+                madeUpValue(in: raw?[key], object[key], second?[key]).map { [key] + $0 }
+            }.first
+        }
+        guard let items = first?.arrayValue else { return [] }
+        return zip(raw?.arrayValue ?? [], zip(items, second?.arrayValue ?? [])).lazy.compactMap {
+            madeUpValue(in: $0, $1.0, $1.1)
+        }.first
     }
 
     /// The fields that `edit` changes in a record.

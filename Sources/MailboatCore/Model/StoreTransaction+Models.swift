@@ -73,3 +73,34 @@ extension SyncIssue {
     }
 
 }
+
+extension EncodedRecord {
+    /// The value as it may be sent. A record inside it keeps its local-only values on the device, as it does by itself.
+    func withoutEmbeddedLocalValues(exceptIn localKeys: [String] = []) throws -> EncodedRecord {
+        var sendable = self
+        for (key, value) in fields where value.isContainer && !localKeys.contains(key) {
+            sendable.fields[key] = try Self.removingLocalValues(from: value, outline[key])
+        }
+        return sendable
+    }
+
+    private static func removingLocalValues(from value: JSONValue, _ outline: Outline) throws -> JSONValue {
+        if let items = value.arrayValue {
+            return .array(try items.indices.map { try removingLocalValues(from: items[$0], outline[$0]) })
+        }
+        guard let object = value.objectValue else { return value }
+        let local = try (outline.type as? any OfflineRecord.Type)?.declaration().schema.fields.filter {
+            $0.access == .localOnly
+        }
+        // The outer value's coding has spelled the keys, and may differ from the record's own.
+        let plain = { (key: String) in key.lowercased().filter { $0 != "_" } }
+        return .object(
+            JSONObject(
+                try object.compactMap { key, member in
+                    if let field = local?.first(where: { plain($0.path) == plain(key) }) {
+                        return field.defaultValue.map { (key, $0) }
+                    }
+                    return (key, try removingLocalValues(from: member, outline[key]))
+                }))
+    }
+}

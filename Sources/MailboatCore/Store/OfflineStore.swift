@@ -86,7 +86,7 @@ public final class OfflineStore: Sendable {
         try await database.write { try eraser.markErased($0, force: force) }
         var closing: Result<Void, any Error> = .success(())
         do { try await close() } catch { closing = .failure(error) }
-        AccountGuard(database).releaseClaims()
+        AccountGuard.releaseClaims(of: database.folder)
         try await database.options.executor.runFileWork { try eraser.remove() }
         try closing.get()
     }
@@ -104,7 +104,9 @@ extension OfflineStore {
     /// Removes an account, such as one that signed out earlier. With `force` it removes even a store that cannot be opened.
     public static func erase(account: String, at folder: URL, force: Bool = false) async throws {
         let folder = StoreFolder(in: folder, account: account)
+        for database in Database.open(in: folder) { await database.saveHeldEdits() }
         try await QueueExecutor().runFileWork { try StoreEraser(folder).erase(account: account, force: force) }
+        AccountGuard.releaseClaims(of: folder)
     }
 
     /// Rebuilds a damaged store from every row that can still be read, and has its records pulled afresh. Open it afterwards.

@@ -16,7 +16,8 @@ struct AliasTable {
     /// The record that an id, old or new, now names.
     func resolve(_ id: JSONValue?, in collection: StoredCollection) throws -> RecordAddress {
         let record = RecordAddress(collection, try collection.key(id))
-        return try assignedID(of: record).map { RecordAddress(collection, try collection.key($0)) } ?? record
+        if let assigned = try assignedID(of: record) { return RecordAddress(collection, try collection.key(assigned)) }
+        return try IDFinder(transaction: transaction, owner: record).resolvedOwner() ?? record
     }
 
     /// The record that has or had a provisional id, in whichever collection.

@@ -15,7 +15,8 @@ struct IDFinder {
     let transaction: StoreTransaction
     /// The declared references: the collection for each dotted path.
     var paths: [String: String] = [:]
-    /// The record that the JSON is of. Its id field is passed over, and so is its UUID, which an app may copy on purpose.
+    /// The record that the JSON is of. Its own id is passed over in its id field, and anywhere if that is a UUID, which an
+    /// app may copy on purpose.
     var owner: RecordAddress?
     /// If set, no other record is looked for, which saves asking the file about each id.
     var only: RecordAddress?
@@ -35,6 +36,16 @@ struct IDFinder {
     }
 
     func resolving(_ value: JSONValue) throws -> JSONValue { try resolving(["": value] as JSONObject)[""] ?? value }
+
+    /// The owner's address once the provisional ids that its id is made of, as in `"reply/42"`, are brought up to date.
+    func resolvedOwner() throws -> RecordAddress? {
+        guard let owner, owner.collection.schema.ids != .server, try transaction.mayHaveRows(in: .aliases) else {
+            return owner
+        }
+        let idKey = owner.collection.schema.idKey
+        return RecordAddress(
+            owner.collection, try owner.collection.key(resolving([idKey: owner.key.json] as JSONObject)[idKey]))
+    }
 
     /// Whether some JSON holds a provisional id. It builds no value.
     func findsAny(in json: [UInt8]) throws -> Bool {
@@ -93,9 +104,15 @@ struct IDFinder {
     {
         JSONObject(
             try object.map { key, value in
-                key == idKey
-                    ? (key, value)
-                    : (try replacingMinted(in: key, transform), try replacingMinted(in: value, transform))
+                guard key == idKey else {
+                    return (try replacingMinted(in: key, transform), try replacingMinted(in: value, transform))
+                }
+                return (
+                    key,
+                    try replacingMinted(in: value) {
+                        $0.collection.id == owner?.collection.id ? nil : try transform($0)
+                    }
+                )
             })
     }
 

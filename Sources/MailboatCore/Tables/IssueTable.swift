@@ -1,8 +1,10 @@
 import MailboatSQLite
 
-/// Undelivered writes. Only the app removes one.
+/// Undelivered writes. Only the app removes one of its user's.
 struct IssueTable {
     private static let needingAttention = "kind NOT IN ('overridden', 'partlyTaken', 'replaced')"
+
+    private static let maxReplaced = 1000
 
     let transaction: StoreTransaction
 
@@ -40,6 +42,12 @@ struct IssueTable {
                 StoredJSON.encode(issue.body),
             ])
         try transaction.files.setOwner(.write(issue.id), ofFilesIn: [issue.body.payload, issue.snapshot ?? [:]])
+        if issue.kind == .replaced {
+            // These hold nothing that this device's user wrote, and nobody has to deal with them.
+            try transaction.db.run(
+                "DELETE FROM issues WHERE id IN (SELECT id FROM issues WHERE kind = 'replaced' ORDER BY id DESC LIMIT -1 OFFSET ?)",
+                [SQLValue(Self.maxReplaced)])
+        }
         transaction.noteRow(in: .issues)
         transaction.changes.holdsUserWork = true
         transaction.changes.status = true

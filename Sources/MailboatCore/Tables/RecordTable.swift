@@ -71,7 +71,10 @@ struct RecordTable {
         let keys = try transaction.db.all(
             "DELETE FROM \(collection.table) WHERE row = ? RETURNING id", [.integer(rowID)]
         ) { RecordKey(stored: $0.value(0)) }
-        for key in keys { try transaction.wholeCopies.set(RecordAddress(collection, key), wholeAt: nil) }
+        for record in keys.map({ RecordAddress(collection, $0) }) {
+            try transaction.wholeCopies.set(record, wholeAt: nil)
+            try transaction.foreignCopies.remove(record)
+        }
         try transaction.pageTags.removeAll(holding: rowID, of: collection, but: nil)
         try transaction.members.leaveAll(row: rowID, of: collection)
         try transaction.files.setOwner(.record(collection, row: rowID), ofFilesIn: [])

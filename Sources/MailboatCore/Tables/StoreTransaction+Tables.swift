@@ -13,6 +13,7 @@ extension StoreTransaction {
     var missedReads: MissedReadTable { MissedReadTable(transaction: self) }
     var pageTags: PageTagTable { PageTagTable(transaction: self) }
     var replaced: ReplacedTable { ReplacedTable(transaction: self) }
+    var foreignCopies: ForeignCopyTable { ForeignCopyTable(transaction: self) }
     var history: HistoryTables { HistoryTables(db: db) }
 
     func records(_ collection: StoredCollection) -> RecordTable {

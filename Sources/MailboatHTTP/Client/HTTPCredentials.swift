@@ -145,7 +145,8 @@ public struct HTTPCredentials: Sendable {
         guard let headers = try await asking("read", answer.value) else { throw BackendError.needsSignIn }
 
         if let token = headers.bearerToken, let accountGuard = AccountGuard.current {
-            try await asking("checked") { try await accountGuard.admit(token, to: origin, mayBeShared: mayBeShared) }
+            let isShared = mayBeShared && headers["Authorization"]?.lowercased().hasPrefix("bearer") == true
+            try await asking("checked") { try await accountGuard.admit(token, to: origin, mayBeShared: isShared) }
         }
         guard !Task.isCancelled else { throw BackendError.unreachable("The request was cancelled before it was sent.") }
         return headers

@@ -40,7 +40,7 @@ import Observation
         self.empty = empty
         self.original = original
         autosave = Autosave(stored ?? empty, in: drafts.database, delay: delay) { value in
-            try await drafts.save(value, key: key, from: original.current)
+            try await drafts.save(value, key: key) { original.current }
             original.withValue { $0 = value }
         }
     }

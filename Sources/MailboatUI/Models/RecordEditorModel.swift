@@ -63,11 +63,11 @@ public final class RecordEditorModel<Record: OfflineRecord> {
     public func reload() async {
         reloadError = await failure {
             _ = try await autosave.startAgain { [store, id = value.id] in
-                try await store.find(Record.self, id: id)
-            } with: { [self] stored in
-                guard let stored else { return value }
-                editor.withValue { $0 = RecordEditor(stored, isNew: false, in: store.database) }
-                return stored
+                try await store.find(Record.self, id: id).map(store.editor(for:))
+            } with: { [self] fresh in
+                guard let fresh else { return value }
+                editor.withValue { $0 = fresh }
+                return fresh.value
             }
         }
     }

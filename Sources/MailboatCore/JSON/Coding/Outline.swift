@@ -18,6 +18,8 @@ package struct Outline: Sendable {
     var kind = Kind.plain
     /// If the value is `Identifiable`, the keys that hold its id. Another key may have that value by chance.
     package var identityKeys: [String] = []
+    /// If the value is `Identifiable`, its type.
+    var type: Any.Type?
     var members: [String: Outline] = [:]
     package var items: [Outline] = []
 
@@ -56,7 +58,7 @@ protocol FileValue {}
 /// Gathers an ``Outline`` while a value is encoded.
 final class OutlineNotes {
     private var kinds: [Int: Outline.Kind] = [:]
-    private var ids: [Int: any Encodable] = [:]
+    private var identified: [Int: any Identifiable] = [:]
 
     func noteDate(at node: Int) { kinds[node] = .date }
 
@@ -67,7 +69,7 @@ final class OutlineNotes {
         } else if tree.kind(of: node) == .array, let unordered = type(of: value) as? any UnorderedCollection.Type {
             kinds[node] = unordered.entryLength == 1 ? .set : .whole(variant: "")
         } else if tree.kind(of: node) == .object, node != EncodingTree.root {
-            ids[node] = (value as? any Identifiable).flatMap { Self.id(of: $0) } ?? ids[node]
+            identified[node] = value as? any Identifiable ?? identified[node]
             let mirror = Mirror(reflecting: value)
             guard mirror.displayStyle == .enum else { return }
             kinds[node] = .whole(variant: mirror.children.first?.label ?? String(describing: value))
@@ -81,7 +83,8 @@ final class OutlineNotes {
             for (key, child) in try tree.members(of: node) {
                 outline.members[key] = try object[key].map { try self.outline(of: $0, at: child, in: tree) }
             }
-            let id = try ids[node].map { try tree.coding.json(from: $0) }
+            outline.type = identified[node].map { type(of: $0) }
+            let id = try identified[node].flatMap { Self.id(of: $0) }.map { try tree.coding.json(from: $0) }
             outline.identityKeys = object.filter { $0.value == id }.map(\.key)
         } else if let values = value.arrayValue {
             outline.items = try zip(values, tree.children(of: node)).map { try self.outline(of: $0, at: $1, in: tree) }

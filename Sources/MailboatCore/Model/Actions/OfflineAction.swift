@@ -41,7 +41,8 @@ extension OfflineAction {
             throw MailboatError(.invalidConfiguration, "The action '\(Self.name)' has no '\(key)' to be a reference.")
         }
         let admitted = try transaction.admittingFiles(in: EncodedRecord(fields: arguments, outline: encoded.outline))
-        return ActionCall(name: Self.name, arguments: admitted.fields, options: options)
+        return ActionCall(
+            name: Self.name, arguments: try admitted.withoutEmbeddedLocalValues().fields, options: options)
     }
 
     package init(arguments: JSONObject) throws {

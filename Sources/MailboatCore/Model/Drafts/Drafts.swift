@@ -35,10 +35,15 @@ public struct Drafts<Value: Codable & Sendable>: Sendable {
     ///
     /// - Parameter original: The value that the editor started from, if that was not the last one given or taken.
     public func save(_ value: Value, key: String, from original: Value? = nil) async throws {
+        try await save(value, key: key) { try original ?? base(for: key) }
+    }
+
+    /// Saves an edit of the value that `original` gives. If that is nil, the editor has seen no draft under the key.
+    package func save(_ value: Value, key: String, original: @escaping @Sendable () throws -> Value?) async throws {
         try await declare()
         // The base changes on the writer's queue, so that saves which overlap still follow one another.
         try await database.options.executor.run(writing: true) {
-            let original = try original ?? base(for: key)
+            let original = try original()
             try database.writeNow { try save(value, key: key, from: original, in: $0) }
             try remember(value, for: key)
         }
@@ -54,7 +59,7 @@ public struct Drafts<Value: Codable & Sendable>: Sendable {
     /// Every draft that the type can decode, newest first.
     public func all() async throws -> [Draft<Value>] {
         let drafts = try await read { [newestFirst] in try $1.page(newestFirst).records }
-        for draft in drafts { try remember(draft.value, for: draft.id) }
+        try rememberFirst(drafts)
         return drafts
     }
 
@@ -67,6 +72,7 @@ public struct Drafts<Value: Codable & Sendable>: Sendable {
     public func observe() -> LiveResults<[Draft<Value>]> {
         var results = LiveResults(newestFirst, of: type, in: database)
         results.prepare = { try await declare() }
+        results.willGive = rememberFirst
         return results
     }
 
@@ -99,15 +105,22 @@ public struct Drafts<Value: Codable & Sendable>: Sendable {
     private func declare() async throws { try await database.declare(type.declaration()) }
 
     private func base(for key: String) throws -> Value? {
-        guard let json = database.draftBases.withValue({ $0[[type.schema.name, key]] }) else { return nil }
+        guard case .json(let json) = database.draftBases.withValue({ $0[[type.schema.name, key]] }) else { return nil }
         // It may have been given as another type, and is then no base for this one.
         do { return try RecordCoding.standard.decode(Value.self, from: json) } catch is DecodingError { return nil }
     }
 
     private func remember(_ value: Value?, for key: String) throws {
         guard !type.schema.isLocalOnly else { return }
-        let json = try value.map { try type.json(from: $0).bytes }
-        database.draftBases.withValue { $0[[type.schema.name, key]] = json }
+        let base = try value.map { Database.DraftBase.json(try type.json(from: $0).bytes) } ?? .absent
+        database.draftBases.withValue { $0[[type.schema.name, key]] = base }
+    }
+
+    /// A list may be showing a newer version while an editor still has the older, so it moves no base.
+    @Sendable private func rememberFirst(_ drafts: [Draft<Value>]) throws {
+        for draft in drafts where database.draftBases.withValue({ $0[[type.schema.name, draft.id]] == nil }) {
+            try remember(draft.value, for: draft.id)
+        }
     }
 
     private func save(_ value: Value, key: String, from original: Value?, in transaction: StoreTransaction) throws {
@@ -117,13 +130,20 @@ public struct Drafts<Value: Codable & Sendable>: Sendable {
         let references = (value as? any OfflineAction)?.options.references.map { ("value.\($0)", $1) }
         let writer = try ModelWriter(
             transaction, type, references: references.map(Dictionary.init(uniqueKeysWithValues:)))
-        if let current {
+        if current != nil, original == nil, try isFromServer(key, in: transaction) {
+            try writer.saveUnseen(draft, id: .string(key))
+        } else if let current {
             let seen = Draft(id: key, savedAt: current.savedAt, value: original ?? current.value)
             _ = try writer.save(draft, from: seen, id: .string(key))
         } else {
             _ = try writer.save(draft, id: .string(key))
         }
         if !type.schema.isLocalOnly { try keepFiles(of: draft, in: transaction) }
+    }
+
+    private func isFromServer(_ key: String, in transaction: StoreTransaction) throws -> Bool {
+        try !type.schema.isLocalOnly
+            && QueryRunner(transaction, type, hub: database.hub).state(of: .string(key)) == .synced
     }
 
     /// The newest draft comes first even if the clock was set back. But drafts that were dated by a clock far ahead are

@@ -17,9 +17,8 @@ struct QueryRunner<Record: Codable & Sendable> {
         let collection = try transaction.collection(type.schema.name)
         guard let key = RecordKey(id, kind: collection.schema.idKind) else { return nil }
         if let record = try find(key, in: collection) { return record }
-        let record = try transaction.aliases.assignedID(of: RecordAddress(collection, key)).flatMap {
-            try find(collection.key($0), in: collection)
-        }
+        let resolved = try transaction.aliases.resolve(id, in: collection).key
+        let record = resolved == key ? nil : try find(resolved, in: collection)
         if record == nil { try checkEmptyResult() }
         return record
     }

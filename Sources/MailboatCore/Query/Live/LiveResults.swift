@@ -6,6 +6,8 @@ public struct LiveResults<Element: Sendable>: AsyncSequence, Sendable {
     let database: Database
     /// Runs once, before the first read.
     var prepare: (@Sendable () async throws -> Void)?
+    /// Is told of each value before the consumer gets it.
+    var willGive: (@Sendable (Element) throws -> Void)?
     /// Tells values apart that were read from different bytes.
     var areSame: (@Sendable (Element, Element) throws -> Bool)?
     let fetch: @Sendable (StoreTransaction) throws -> Element
@@ -67,6 +69,7 @@ public struct LiveResults<Element: Sendable>: AsyncSequence, Sendable {
             }
             lastDigest = digest
             lastValue = source.areSame == nil ? nil : value
+            if !isSame { try source.willGive?(value) }
             return isSame ? nil : .some(value)
         }
     }

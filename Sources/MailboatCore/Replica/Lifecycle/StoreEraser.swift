@@ -69,7 +69,7 @@ struct StoreEraser {
         let parent = folder.url.deletingLastPathComponent()
         try POSIX.move(folder.url, to: parent.appendingPathComponent(StoreFolder.erasedPrefix + UUID().uuidString))
         try POSIX.File(reading: parent).flush()
-        Database.erasures.send(folder.url)
+        Database.closeHandles(onErased: folder)
     }
 
     /// Finishes the erasures of this account and those beside it that were cut short.

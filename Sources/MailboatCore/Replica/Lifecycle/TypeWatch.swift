@@ -12,8 +12,8 @@ struct TypeWatch {
     static func error(in name: String, reason: String) -> MailboatError {
         MailboatError(
             .invalidRecord,
-            "Stored records in '\(name)' do not decode as the app's type: \(reason) Make a new property optional, or "
-                + "declare its field with a 'default:'.")
+            "Stored records in '\(name)' do not decode as the app's type: \(reason.hasSuffix(".") ? reason : reason + ".") Make a new "
+                + "property optional, or declare its field with a 'default:'. A changed one needs a migration.")
     }
 
     /// Whether ``review(_:by:)`` would find something to do, going by the oldest and the newest records.

@@ -219,6 +219,7 @@ final class RecordReceiver {
     ) throws -> Int64? {
         let address = record.address
         var rowID = row?.rowID
+        try transaction.foreignCopies.remove(address)
         if rebuilding || copy.json != stored?.json || copy.version != stored?.version {
             let isClean = try row.map { $0.state == .synced } ?? !transaction.issues.needsAttention(address)
             if isClean, !rebuilding, address.collection.localKeys.isEmpty, copy.json == record.copy.json {

@@ -58,9 +58,15 @@ struct ServerWatch {
 
     /// The same id may be an unrelated record on another server, so a write goes only to the origin that it was made for.
     private func holdWrites(queuedFor known: String, meeting endpoint: String) throws {
+        for collection in transaction.catalog.all where !collection.schema.isLocalOnly {
+            guard let old = Origin(of: collection.name, inEndpoint: known),
+                !isReached(old, for: collection.name, at: endpoint)
+            else { continue }
+            try transaction.foreignCopies.addAll(in: collection, from: old.description)
+        }
         try transaction.writes.forEach { write in
             guard !write.isHeld, let old = Origin(of: write.body.name, inEndpoint: known),
-                !isReached(old, by: write, at: endpoint)
+                !isReached(old, for: write.body.name, at: endpoint)
             else { return }
             try transaction.writes.hold(write.id, for: old.description)
             let event = SyncEvent(.issueRaised, write: WriteID.otherServer.rawValue)
@@ -71,16 +77,24 @@ struct ServerWatch {
     /// The app may have gone back to the first server, or have declared the move since.
     private func releaseWrites(for endpoint: String?) throws {
         guard let endpoint else { return }
+        for collection in transaction.catalog.all {
+            for origin in try transaction.foreignCopies.origins(in: collection) {
+                guard let old = Origin(description: origin), isReached(old, for: collection.name, at: endpoint) else {
+                    continue
+                }
+                try transaction.foreignCopies.removeAll(in: collection, from: origin)
+            }
+        }
         for (id, origin) in try transaction.writes.held() {
-            guard let old = URL(string: origin).flatMap(Origin.init), let write = try transaction.writes.write(id),
-                isReached(old, by: write, at: endpoint)
+            guard let old = Origin(description: origin), let write = try transaction.writes.write(id),
+                isReached(old, for: write.body.name, at: endpoint)
             else { continue }
             try transaction.writes.hold(id, for: nil)
         }
     }
 
-    private func isReached(_ origin: Origin, by write: QueuedWrite, at endpoint: String) -> Bool {
-        Origin(of: write.body.name, inEndpoint: endpoint)?.continues(origin) == true
+    private func isReached(_ origin: Origin, for name: String, at endpoint: String) -> Bool {
+        Origin(of: name, inEndpoint: endpoint)?.continues(origin) == true
             || transaction.options.formerServers.contains { Origin($0) == origin }
     }
 

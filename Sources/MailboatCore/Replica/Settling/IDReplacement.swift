@@ -40,12 +40,33 @@ struct IDReplacement {
             localFields: provisional.map { try StoredJSON.object($0.json) })
         var refreshed: Set = [new.record]
         for record in changed where refreshed.insert(record).inserted {
-            try transaction.views(record.collection).refresh(record.key)
+            try transaction.views(record.collection).refresh(follow(record).key)
         }
         try transaction.scopes.resolveNames()
         try replaceInLocalFields(old)
         transaction.changes.events.append(
             SyncEvent(.idAssigned, collection: old.collection.name, recordID: new.id, provisionalID: old.key.json))
+    }
+
+    /// Moves a record whose own id was made of the provisional one, and returns where it now is.
+    private func follow(_ old: RecordAddress) throws -> RecordAddress {
+        guard let new = try IDFinder(transaction: transaction, owner: old).resolvedOwner(), new != old else {
+            return old
+        }
+        for var write in try transaction.writes.changing(old) {
+            write.body = try write.body.mappingChanges {
+                if try transaction.address(of: $0) == old { $0.id = new.key.json }
+            }
+            try transaction.writes.saveBody(of: write)
+        }
+        try transaction.writeIndex.move(from: old, to: new)
+        let records = transaction.records(old.collection)
+        if try records.row(new.key) == nil {
+            try records.rekey(old.key, to: new.key)
+        } else if !old.collection.schema.isLocalOnly, let row = try records.row(old.key) {
+            try records.remove(row)
+        }
+        return new
     }
 
     /// Some servers answer a create with the record that already has its values, such as the tag of that name.
@@ -87,6 +108,7 @@ struct IDReplacement {
                 guard resolved != local else { return }
                 row.json = (collection.schema.isLocalOnly ? resolved : fields.merging(resolved)).bytes
                 try records.put(row, at: key)
+                if collection.schema.isLocalOnly { _ = try follow(RecordAddress(collection, key)) }
             }
         }
     }

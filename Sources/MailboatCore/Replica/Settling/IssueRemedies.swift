@@ -136,6 +136,10 @@ struct IssueRemedies {
             // The newest go first, so that no write is rebased on the loss of one that is to go as well.
             for id in held.map(\.id).sorted(by: >) {
                 try transaction.writes.hold(id, for: nil)
+                // The app has said that these records are the new server's too.
+                for change in try retrying ? transaction.writes.write(id)?.body.changes ?? [] : [] {
+                    try transaction.foreignCopies.remove(transaction.address(of: change))
+                }
                 if !retrying, let write = try transaction.writes.write(id) {
                     try transaction.undelivered.withdraw(write)
                 }

@@ -6,6 +6,12 @@ struct Outbox {
     func append(_ body: WriteBody) throws -> QueuedWrite {
         let write = QueuedWrite(id: try transaction.writes.insert(StoredJSON.encode(body)), body: body)
         try index(write)
+        for change in body.changes where change.kind != .create {
+            guard let origin = try transaction.foreignCopies.origin(of: transaction.address(of: change)) else {
+                continue
+            }
+            try transaction.writes.hold(write.id, for: origin)
+        }
         return write
     }
 

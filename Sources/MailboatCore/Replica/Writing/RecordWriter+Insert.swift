@@ -12,6 +12,8 @@ extension RecordWriter {
         guard json.count <= options.maxRecordBytes, json.first == UInt8(ascii: "{"), !OfflineFile.mayAppear(in: json),
             try !IDFinder(transaction: transaction).findsAny(in: json)
         else { return nil }
+        // Only the general way can tell whether a nested object is a record with local-only values.
+        if transaction.catalog.hasLocalKeys, json.dropFirst().contains(UInt8(ascii: "{")) { return nil }
         var isValid = false
         do {
             return try collection.schema.coding.withTape(of: json, maxDepth: options.maxDepth) { tape in
