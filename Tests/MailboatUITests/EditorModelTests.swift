@@ -57,9 +57,8 @@ import Testing
     @Test func erasingDoesNotDropWhatWasJustTyped() async throws {
         let model = RecordEditorModel(Memo(), store: device.store)
         model.value.body = "Last words"
-        let error = await TestSupport.failure {
-            try await OfflineStore.erase(account: "ada", at: device.world.folder.appending(path: "a"))
-        }
+        let folder = device.world.folder.appending(path: "a")
+        let error = await #expect(throws: MailboatError.self) { try await OfflineStore.erase(account: "ada", at: folder) }
         #expect(error?.code == .unsentWork)
         #expect(try await stored() == model.value)
     }
