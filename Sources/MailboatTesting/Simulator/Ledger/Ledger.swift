@@ -337,7 +337,11 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
         guard let before = change.before, let after = change.after else { return }
         // A device cannot keep the keys of a record that it has no way to see, if its route sends the whole record.
         let isOutOfSight = !scenario.hasReads && filteredDevices.contains(device) && before["team"] == "blue"
-        if isOutOfSight, scenario.rest?.putsWholeRecords == true { return }
+        // Nor those of a folder that it knows only from an action's short reply.
+        let isOnlyAReply =
+            !scenario.hasReads && change.collection == "folders" && scenario.habits.reply == .short
+            && request.server?[Mark.unknownKey] == nil
+        if isOutOfSight || isOnlyAReply, scenario.rest?.putsWholeRecords == true { return }
         // Without versions, a whole record also overwrites a key that was added after the device last looked.
         let wasAddedUnseen =
             !scenario.versions && scenario.rest?.putsWholeRecords == true && request.server?["label"] == nil
