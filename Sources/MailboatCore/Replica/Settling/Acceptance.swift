@@ -168,10 +168,16 @@ struct Acceptance {
         for path in receipt?.echoedPaths ?? [] { fields.set(expected.value(at: path), at: path) }
         // An action runs on whatever the server has, so its version vouches for no key that the reply lacks. Dropping
         // the version has the next edit read the record first, where it can.
-        let needsRead =
-            try isAction && fields.count != returned.copy.fields.count
-            && receiver.sources.hasWorkingReads(in: effect.record.collection)
-        return ServerCopy(json: fields.bytes, version: needsRead ? nil : returned.copy.version)
+        guard isAction, try fields.count != returned.copy.fields.count else {
+            return ServerCopy(json: fields.bytes, version: returned.copy.version)
+        }
+        let record = effect.record
+        if try receiver.sources.hasWorkingReads(in: record.collection) { return ServerCopy(json: fields.bytes) }
+        // Where only a list shows the record, the old version has the server refuse that edit until it has been seen.
+        let old =
+            try receiver.sources.canLook(at: record)
+            ? transaction.records(record.collection).serverCopy(record.key) : nil
+        return ServerCopy(json: fields.bytes, version: old?.version ?? returned.copy.version)
     }
 
     /// The record with only what is surely the write's own doing, and not another device's.
