@@ -28,4 +28,14 @@ extension OfflineStore {
         else { return }
         _ = try await untyped.sync(PassRequest(pulling: .nothing, ignoresBackoff: false))
     }
+
+    /// The size of a scope's records as JSON, now and as its pages arrive.
+    package func byteCounts(of name: ScopeName) -> LiveResults<Int64> {
+        LiveResults(database: database) { transaction in
+            let count = try transaction.byteCount(of: name)
+            transaction.reading?.combine(count)
+            try transaction.reading?.depend(on: transaction.collection(name.collection), rows: .any([]), members: true)
+            return count
+        }
+    }
 }

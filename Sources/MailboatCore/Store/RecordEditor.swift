@@ -1,5 +1,6 @@
 /// Saves one record any number of times while the user edits it. This is the exact way to edit.
 ///
+///     var note = Note(title: "Rye")
 ///     let editor = try store.editor(for: note)
 ///     note.title = "Oats"
 ///     try await editor.save(note)

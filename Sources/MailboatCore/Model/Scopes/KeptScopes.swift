@@ -45,18 +45,6 @@ package struct KeptScopes {
     }
 }
 
-extension OfflineStore {
-    /// The size of a scope's records as JSON, now and as its pages arrive.
-    package func byteCounts(of name: ScopeName) -> LiveResults<Int64> {
-        LiveResults(database: database) { transaction in
-            let count = try transaction.byteCount(of: name)
-            transaction.reading?.combine(count)
-            try transaction.reading?.depend(on: transaction.collection(name.collection), rows: .any([]), members: true)
-            return count
-        }
-    }
-}
-
 extension StoreTransaction {
     /// Wakes no pass, since the load that follows fetches the scope.
     func subscribeIfNew<Record>(_ scope: SyncScope<Record>) throws {
