@@ -29,6 +29,8 @@ package final class Database: Sendable {
         var connection: Connection?
         /// SQLite changes this when another process commits.
         var dataVersion = 0
+        /// These stay empty until a commit says otherwise, so the next transaction need not ask.
+        var emptyTables: [StoreTransaction.SparseTable] = []
     }
 
     package static let closed = MailboatError(.closed, "The store was closed or erased.")
@@ -150,12 +152,14 @@ package final class Database: Sendable {
             transaction.tracksRows = hub.wantsRows
             let value = try commit(on: connection, under: signal) {
                 try catchUp(&writer, transaction)
+                transaction.emptyTables = writer.emptyTables
                 let value = try body(transaction)
                 if !transaction.damage.isEmpty { try mend(transaction) }
                 try checkFiles()
                 return value
             }
             shared.withValue { $0.catalog = transaction.catalog }
+            writer.emptyTables = transaction.emptyTables
             if transaction.changes.erases { writer.connection = nil }
             return (value, transaction.changes)
         }
@@ -274,6 +278,7 @@ package final class Database: Sendable {
     private func catchUp(_ writer: inout Writer, _ transaction: StoreTransaction) throws {
         let version = try transaction.db.int("PRAGMA data_version")
         guard version != writer.dataVersion else { return }
+        writer.emptyTables = []
         guard try transaction.settings.get(.erased) == nil else {
             refuseCalls(with: Self.closed)
             throw Self.closed

@@ -68,6 +68,12 @@ package final class StoreTransaction {
         return answer
     }
 
+    /// The tables that are known to be empty.
+    var emptyTables: [SparseTable] {
+        get { SparseTable.allCases.filter { hasRows[$0.rawValue] == false } }
+        set { for table in newValue { hasRows[table.rawValue] = false } }
+    }
+
     func noteRow(in table: SparseTable) { hasRows[table.rawValue] = true }
 
     func reloadCatalog() throws { catalog = try Catalog(db, declarations: declarations) }

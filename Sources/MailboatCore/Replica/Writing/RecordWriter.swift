@@ -169,8 +169,9 @@ package struct RecordWriter {
         change.references = references
         change.shape = shape
         change.isRemake = true
-        // If another device restores the record first, the counts that both have carried over must not add up.
-        for field in schema.fields where field.rule == .counter {
+        // If another device restores the record first, the counts that both have carried over must not add up. A set
+        // is often what such a count counts, so it stays in step.
+        for field in schema.fields where field.rule == .counter || field.rule == .set {
             change.seen.insert(change.fields.value(at: field.components), at: field.components)
         }
         try listAsGone(change, leaving: fields)
