@@ -10,6 +10,7 @@ import Testing
     /// Each of these once showed a fault in the engine.
     @Test(
         arguments: [
+            5781, 6297, 6757,
             69, 75, 280, 360, 1256, 3326, 3543, 3849, 4246, 4504, 4571, 5490, 6270, 6872, 7042, 7713, 7719, 7844, 7955,
             9044, 9568,
         ] as [UInt64]
