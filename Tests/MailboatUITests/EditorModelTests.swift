@@ -58,7 +58,9 @@ import Testing
         let model = RecordEditorModel(Memo(), store: device.store)
         model.value.body = "Last words"
         let folder = device.world.folder.appending(path: "a")
-        let error = await #expect(throws: MailboatError.self) { try await OfflineStore.erase(account: "ada", at: folder) }
+        let error = await #expect(throws: MailboatError.self) {
+            try await OfflineStore.erase(account: "ada", at: folder)
+        }
         #expect(error?.code == .unsentWork)
         #expect(try await stored() == model.value)
     }

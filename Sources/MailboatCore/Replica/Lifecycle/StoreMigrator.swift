@@ -15,7 +15,6 @@ public struct StoreMigrator {
     ///
     /// `update` gets whole records. For an edit it gets the record before and after, and what then differs is sent. A
     /// request that may already have reached the server is sent again as it was.
-
     public func updateFields(in collection: String, _ update: (inout JSONObject) throws -> Void) throws {
         guard let stored = try transaction.findCollection(collection) else { return }
         func updated(_ fields: JSONObject) throws -> JSONObject {
