@@ -178,6 +178,17 @@ import Testing
         #expect(try world.onServer() == editor.value.json)
     }
 
+    @Test func anEditorLeavesARefusalThatHoldsAnotherScreensEdit() async throws {
+        let world = try World { $0.validate = { $1["title"] == "" ? "A title is required." : nil } }
+        let (device, _) = try await world.pulled(Note())
+        let editor = try device.store.editor(for: Note())
+        try await editor.save(Note(title: ""))
+        try await device.store.update(Note.self, id: 1) { $0.body = "From elsewhere" }
+        try await device.store.sync()
+        try await editor.save(Note(title: "Rye"))
+        #expect(try await device.store.issues().map { $0.fields["body"] } == ["From elsewhere"])
+    }
+
     @Test(arguments: [true, false]) func anEditorOfARecordThatTheStoreLackedSendsOnlyTheEdit(isPulled: Bool)
         async throws
     {

@@ -14,7 +14,7 @@ public final class RecordEditor<Record: OfflineRecord>: Sendable {
         /// Whether the first save is still to make the record.
         var isNew: Bool
         /// The queued writes whose values `base` holds, in case the server refuses one.
-        var writes: [Int64] = []
+        var writes: [Int64]
     }
 
     private let database: Database
@@ -56,10 +56,8 @@ public final class RecordEditor<Record: OfflineRecord>: Sendable {
         let collection = try transaction.collection(type.schema.name)
         let record = try transaction.aliases.resolve(id, in: collection)
         var last = last
-        // An issue that is listed for another's sake is not one that an edit could put right.
-        let refused = try last.writes.compactMap(transaction.issues.issue).filter { $0.kind == .rejected }
-        for issue in refused.reversed() where issue.cause.map(last.writes.contains) ?? true {
-            guard let change = issue.body.change, change.kind != .delete else { continue }
+        for issue in try refusals(of: record, heldBy: last, in: transaction).reversed() {
+            guard let change = issue.body.change else { continue }
             if change.kind == .create {
                 last.isNew = true
             } else {
@@ -80,6 +78,23 @@ public final class RecordEditor<Record: OfflineRecord>: Sendable {
         }
         let latest = try transaction.writeIndex.lastChange(to: record)
         return open + [latest].compactMap(\.self).filter { !open.contains($0) }
+    }
+
+    /// The refused writes that the next save can stand in for. There are none unless the editor holds all of their values,
+    /// since another part of the app may have added to one.
+    private static func refusals(of record: RecordAddress, heldBy state: State, in transaction: StoreTransaction) throws
+        -> [StoredIssue]
+    {
+        guard let first = state.writes.min(), try transaction.issues.needsAttention(record) else { return [] }
+        let refused = try transaction.issues.issues(about: record).filter { $0.id >= first && $0.kind == .rejected }
+        // An edit cannot put right a write that was listed for another record's sake.
+        let canBeCorrected = refused.allSatisfy { issue in
+            [.create, .update].contains(issue.body.operation) && issue.cause.map(refused.map(\.id).contains) ?? true
+        }
+        let type = Record.schema.type
+        let base = try type.encode(state.base).fields
+        let written = refused.reduce(base) { $0.merging($1.body.payload.removing([type.schema.idKey])) }
+        return try canBeCorrected && type.normalized(written)?.fields == base ? refused : []
     }
 
     /// Starts again from the stored record, with other devices' changes in it. Edit that one from now on.
@@ -128,11 +143,9 @@ extension OfflineStore {
     ///
     ///     let editor = try await store.editor { Tasting(id: $0, notes: "") }
     ///     var tasting = editor.value
-    public func editor<Record: OfflineRecord>(creating make: @Sendable (Record.ID) throws -> Record) async throws
-        -> RecordEditor<
-            Record
-        >
-    {
+    public func editor<Record: OfflineRecord>(
+        creating make: @Sendable (Record.ID) throws -> Record
+    ) async throws -> RecordEditor<Record> {
         let id = try await database.write { try $0.mintID(for: Record.self) }
         return RecordEditor(try make(id), isNew: true, writes: [], in: database)
     }

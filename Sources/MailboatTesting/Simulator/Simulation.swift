@@ -345,8 +345,11 @@ final class Simulation {
                 let copy = shown[record["id"]]
 
                 // With no read, a dropped value that no list showed, or that its user discarded, stays on as a kept key.
-                // So does one that another device's whole record erased before any list showed it.
-                let mayBeErased = stage.scenario.rest?.putsWholeRecords == true && !stage.scenario.versions
+                // So does one that another device erased before any list showed it, with a whole record or by deleting the
+                // record and making it again.
+                let mayBeErased =
+                    (stage.scenario.rest?.putsWholeRecords == true && !stage.scenario.versions)
+                    || (stage.scenario.rest != nil && ledger.isMadeAgain(record["id"] ?? .null))
                 let isKept = { (key: String) in
                     !self.stage.scenario.hasReads && record[key] == nil
                         && (mayBeErased

@@ -354,13 +354,14 @@ final class Ledger: @unchecked Sendable {  // Used by the run's one task.
             after["items"]?.arrayValue ?? [], were: before["items"]?.arrayValue ?? [], in: change.id, from: device)
     }
 
+    func isMadeAgain(_ id: JSONValue) -> Bool { births[id, default: []].count > 1 }
+
     /// The server keeps an item's own code under a key that the app's type lacks.
     private func checkItems(_ items: [JSONValue], were old: [JSONValue], in id: JSONValue, from device: Int) {
         // An editor from before a record was made again brings its own items, which never had that key.
-        let isMadeAgain = births[id, default: []].count > 1
         let annotated = old.filter { $0[Mark.unknownKey] != nil }.map { $0["code"] }
         let areIntact = items.allSatisfy { item in
-            item[Mark.unknownKey].map { $0 == item["code"] } ?? (isMadeAgain || !annotated.contains(item["code"]))
+            item[Mark.unknownKey].map { $0 == item["code"] } ?? (isMadeAgain(id) || !annotated.contains(item["code"]))
         }
         stage.check(
             .itemsKeepTheirOwnKeys, areIntact && Set(items.map { $0["code"] }).count == items.count,
