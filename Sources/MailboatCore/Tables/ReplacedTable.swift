@@ -49,9 +49,9 @@ struct ReplacedTable {
         try add(record, cause, old: replaced.bytes, new: cause == .echo ? new.keeping(keys).bytes : nil)
     }
 
-    /// Only the id is kept of a record that has left.
+    /// Only the id is kept of a record that was deleted. One that was evicted may come back while the app holds an old copy.
     func noteDeparture(of record: RecordAddress, by cause: Cause) throws {
-        try forget(record)
+        if cause == .removal { try forget(record) }
         try add(record, cause, old: nil, new: nil)
     }
 
