@@ -4,8 +4,10 @@ import Observation
 /// A record on an edit screen. Each save sends only what the user has changed since the last, so whatever arrives from
 /// other devices meanwhile stays.
 ///
-///     @State private var editor: RecordEditorModel<Note>
-///     var body: some View { TextField("Title", text: $editor.value.title) }
+///     struct TitleField: View {
+///         @Bindable var editor: RecordEditorModel<Note>
+///         var body: some View { TextField("Title", text: $editor.value.title) }
+///     }
 ///
 /// By default it saves itself: shortly after an edit, when the app goes to the background, and when it is released or its
 /// store is closed. The value never changes under the user's hands. ``reload()`` brings in other devices' changes.
