@@ -68,12 +68,10 @@ let package = Package(
         .testTarget(
             name: "MailboatSupabaseTests",
             dependencies: ["MailboatCLI", "MailboatSupabase", "MailboatTesting", "TestSupport"]),
-        .target(
-            name: "ExampleBackends", dependencies: ["Mailboat"], path: "Tests/ExampleBackends", packageAccess: false),
         .testTarget(
             name: "MailboatHTTPTests",
             dependencies: [
-                "ExampleBackends", "Mailboat", "MailboatSupabase", "MailboatTesting", "MailboatUI", "TestSupport",
+                "Mailboat", "MailboatSupabase", "MailboatTesting", "MailboatUI", "TestSupport",
             ]),
         .testTarget(name: "MailboatTestingTests", dependencies: ["MailboatTesting", "TestSupport"]),
         .testTarget(name: "MailboatConformanceTests", dependencies: ["MailboatTesting", "TestSupport"]),

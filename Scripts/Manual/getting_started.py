@@ -13,7 +13,7 @@ from pathlib import Path
 from blocks import ROOT, blocks
 
 PAGE = ROOT / "docs" / "getting-started.md"
-NOT_FOR_APPS = re.compile(r"Benchmarks|Tests|TestSupport|ExampleBackends|MailboatCLI|mailboat-cli")
+NOT_FOR_APPS = re.compile(r"Benchmarks|Tests|TestSupport|MailboatCLI|mailboat-cli")
 
 
 def run(folder: Path, *command: str | Path) -> str:

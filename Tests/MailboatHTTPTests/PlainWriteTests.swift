@@ -59,7 +59,7 @@ struct PlainWriteTests {
     }
 
     @Test func traitsPromiseOnlyWhatThePresetDoes() {
-        func traits(_ preset: RESTPreset, keys: Bool) -> PushTraits {
+        func traits(_ preset: RESTStyle, keys: Bool) -> PushTraits {
             RESTBackend(baseURL: server.url, preset: preset, idempotencyKeys: keys).traits(of: .update, in: "notes")
         }
         #expect(traits(.plain, keys: false) == PushTraits(checksVersions: true))

@@ -35,9 +35,13 @@ extension Command {
         name: "retry", summary: "Queue a write that was not delivered again.",
         details:
             "MUTATION is a number from 'mailboat outbox'. The next sync sends the write, and those that depend on it.",
-        operands: [.folder, .mutation]
+        operands: [.folder, .mutation], flags: [.asExisting]
     ) { invocation in
-        try StoreDirectory(invocation).write { try $0.retry(WriteID(rawValue: invocation.mutationID())) }
+        let id = try WriteID(rawValue: invocation.mutationID())
+        try StoreDirectory(invocation).write { transaction in
+            guard let existing = invocation[.asExisting] else { return try transaction.retry(id) }
+            try transaction.resolve(id, asExisting: .string(existing))
+        }
         return .done
     }
 
@@ -49,4 +53,10 @@ extension Command {
         try StoreDirectory(invocation).write { try $0.discard(WriteID(rawValue: invocation.mutationID())) }
         return .done
     }
+}
+
+extension Flag {
+    fileprivate static let asExisting = Flag(
+        name: "--as-existing", value: "ID",
+        help: "The server has this create's record, under ID. Send only what depends on it.")
 }

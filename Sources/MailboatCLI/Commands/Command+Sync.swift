@@ -31,6 +31,7 @@ extension Command {
                 Messages.say(
                     "The config names no 'collections', so only those that this store has written to are pulled.")
             }
+            try directory.alignScopes()
             let run = SyncRun(store: try directory.open(backend: backend, options: options))
             guard let stop else { return try await run.once(request) }
             try await run.watch(startingWith: request, until: stop)

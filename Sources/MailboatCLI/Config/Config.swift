@@ -41,7 +41,17 @@ struct Config: Sendable {
         formerServers = try server.webAddresses("formerServers")
         limits = try Limits(root.section("limits") ?? ConfigSection([:]))
         let sections = try root.section("collections")?.sections() ?? []
-        collections = try sections.map { try CollectionSchema(name: $0.name, $0.section, among: sections.map(\.name)) }
+        collections = try sections.map { [scopes = backend.scopes] name, section in
+            var schema = try CollectionSchema(name: name, section, among: sections.map(\.name))
+            if schema.extent == .mirror, scopes.contains(where: { $0.collection == name }) { schema.extent = .scopes }
+            return schema
+        }
+        if let stray = backend.resources.first(where: { name in !sections.contains { $0.name == name } }) {
+            throw server.mistake("resources.\(stray)", "is not among the config's 'collections'")
+        }
         json = object.merging(["backend": .object(server.object.merging(backend.resolvedPaths))])
+        guard !backend.resources.isEmpty else { return }
+        let connected = try backend.connect(BackendContext(storeFolder: folder, config: self))
+        try RouteCheck(declarations: collections.map(Declaration.init)).run(on: connected)
     }
 }

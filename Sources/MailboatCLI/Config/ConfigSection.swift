@@ -31,10 +31,34 @@ struct ConfigSection: Sendable {
         try value(key, being: "a string that is not empty") { $0.stringValue.flatMap { $0.isEmpty ? nil : $0 } }
     }
 
+    func requiredString(_ key: String) throws -> String {
+        guard let text = try string(key) else { throw missing(key) }
+        return text
+    }
+
+    func strings(_ key: String) throws -> [String]? {
+        try value(key, being: "a list of strings") { json in
+            json.arrayValue.flatMap { $0.allSatisfy { $0.stringValue != nil } ? $0.compactMap(\.stringValue) : nil }
+        }
+    }
+
+    /// An object of strings, which is empty if the key is missing.
+    func texts(_ key: String) throws -> [String: String] {
+        guard let section = try section(key) else { return [:] }
+        return try section.object.keys.reduce(into: [:]) { $0[$1] = try section.requiredString($1) }
+    }
+
+    /// A list of objects, which is empty if the key is missing.
+    func objects(_ key: String) throws -> [ConfigSection] {
+        try (value(key, being: "a list of objects", \.arrayValue) ?? []).map { item in
+            guard let object = item.objectValue else { throw mistake(key, "must be a list of objects") }
+            return ConfigSection(object, at: path + [key])
+        }
+    }
+
     /// A required web address. An error does not quote it, since it may hold a password.
     func webAddress(_ key: String) throws -> URL {
-        guard let text = try string(key) else { throw missing(key) }
-        return try webAddress(text, under: key)
+        try webAddress(requiredString(key), under: key)
     }
 
     func webAddresses(_ key: String) throws -> [URL] {

@@ -40,10 +40,11 @@ extension PendingWrite {
 
 extension SyncIssue {
     var json: JSONObject {
-        [
+        let entry: JSONObject = [
             "mutation": .integer(id.rawValue), "collection": .string(collection), "id": recordID ?? .null,
             "operation": JSONValue(operation?.description), "state": .string(kind.description),
             "reason": .string(reason), "fields": .object(fields), "date": JSONValue(date),
         ]
+        return likelyTwins.isEmpty ? entry : entry.merging(["likelyTwins": .array(likelyTwins)])
     }
 }

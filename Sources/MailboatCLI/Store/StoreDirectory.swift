@@ -49,6 +49,12 @@ struct StoreDirectory: Sendable {
         try write { transaction in for name in names { _ = try writer(name, in: transaction) } }
     }
 
+    /// Subscribes to the config's scopes, and to no others. The records of one that was taken out stay.
+    func alignScopes() throws {
+        guard let backend = config?.backend, !backend.resources.isEmpty else { return }
+        try write { try $0.setScopes(backend.scopes) }
+    }
+
     func read<Value>(_ body: (UntypedTransaction) throws -> Value) throws -> Value { try open().read(body) }
 
     /// Commits all that `body` does, or none of it.

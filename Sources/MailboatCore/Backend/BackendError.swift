@@ -39,6 +39,16 @@ public struct BackendError: Error, Hashable, Sendable {
     /// Asking for the same page again would fail again, so the next listing must start from its first.
     package var spoilsPlace = false
 
+    /// The server did nothing, although the kind alone does not say so.
+    package var isUnapplied = false
+    /// The server has stored this failure, and would only give it again to the same key.
+    package var isReplayed = false
+
+    /// The server, or something before it, did nothing for a reason that may pass. It holds back no other request.
+    package static func notNow(_ reason: String) -> BackendError {
+        BackendError(kind: .tryLater, reason: reason, isUnapplied: true)
+    }
+
     /// The reply is past a limit. Its request may have been applied.
     package static func replyTooLarge(_ reason: String) -> BackendError {
         BackendError(kind: .noAnswer, reason: reason, isReplyTooLarge: true, ownCode: .limitExceeded)
@@ -132,7 +142,7 @@ extension BackendError: LocalizedError, CustomStringConvertible {
 }
 
 extension BackendError {
-    init(wrapping error: any Error) {
+    package init(wrapping error: any Error) {
         switch error {
         case let error as BackendError: self = error
         case let error as MailboatError: self = .tryLater(error.message)
@@ -145,7 +155,10 @@ extension BackendError {
     /// Whether nothing at all came back.
     var isSilence: Bool { kind == .noAnswer && !wasRepliedTo && !isReplyTooLarge }
 
-    var provesNothingHappened: Bool { kind == .unreachable || kind == .needsSignIn || kind == .throttled }
+    /// Whether nothing happened, for a reason that holds for every request to that server.
+    var stopsAllRequests: Bool { kind == .unreachable || kind == .needsSignIn || kind == .throttled }
+
+    var didNothing: Bool { stopsAllRequests || isUnapplied }
 }
 
 extension MailboatError {

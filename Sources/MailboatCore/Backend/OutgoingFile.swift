@@ -12,9 +12,16 @@ public struct OutgoingFile: Hashable, Sendable {
     public var collection: String
     /// The dotted path of the field that holds the file.
     public var field: String
+    /// The name that the file was staged with, or else one such as `upload.jpg`.
+    public var name: String
+    /// The values of ``RouteNeeds/pathFields``, from the write that holds the file.
+    package var pathValues: JSONObject = [:]
+    /// How long ago an earlier attempt left that may have stored the file.
+    package var doubtAge: Duration?
 
     /// Creates a file, to test a backend with.
-    public init(key: String, url: URL, contentType: String, collection: String, field: String) {
+    public init(key: String, url: URL, contentType: String, collection: String, field: String, name: String? = nil) {
+        self.name = name ?? "upload.\(FileEnding.of(type: contentType) ?? "bin")"
         self.key = key
         self.url = url
         self.contentType = contentType
@@ -28,9 +35,13 @@ public struct UploadOutcome: Hashable, Sendable {
     package enum Answer: Hashable, Sendable {
         case uploaded(JSONValue, validFor: Duration?)
         case rejected(reason: String)
+        /// An earlier attempt may have stored the file, and another could store it twice.
+        case unknown(reason: String)
     }
 
     package let answer: Answer
+
+    package static func unknown(_ reason: String) -> UploadOutcome { UploadOutcome(answer: .unknown(reason: reason)) }
 
     /// The file arrived, and writes name it by `reference`. One that still waits after `validFor` uploads it again.
     public static func uploaded(_ reference: JSONValue, validFor: Duration? = nil) -> UploadOutcome {

@@ -18,6 +18,14 @@ public struct OutgoingMutation: Hashable, Sendable {
     public var version: String?
     /// The token of the rival that this update merges in. Its changes may then be empty.
     package var rival: String?
+    /// The staged files in ``changes``, where the write's traits say that it carries them.
+    public var files: [OutgoingFile] = []
+    /// The values of ``RouteNeeds/pathFields``, each under its whole dotted name.
+    package var pathValues: JSONObject = [:]
+    /// The collection that each declared reference leads to, for a backend that has ``RouteNeeds``.
+    package var references: [String: String] = [:]
+    /// For a backend that has ``RouteNeeds``, how long ago an earlier attempt left that may have been applied.
+    package var doubtAge: Duration?
 
     /// Creates a write, to test a backend with.
     public init(

@@ -10,6 +10,11 @@ public struct PullPage: Hashable, Sendable {
         case unknown
     }
 
+    /// The sizes at which servers commonly cut a list short.
+    private static let roundSizes = [10, 15, 20, 25, 30, 50, 100, 200, 250, 500, 1000]
+
+    package static func isRound(_ size: Int) -> Bool { roundSizes.contains(size) }
+
     /// Records that exist. Pass on an item that is null or has no id too: the store reports it as a gap.
     public var records: [ServerRecord]
     /// The ids of records that were deleted.

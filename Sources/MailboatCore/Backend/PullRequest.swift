@@ -25,6 +25,12 @@ public struct PullRequest: Hashable, Sendable {
     public var older: String?
     /// The ``PullPage/tag`` that this page had when it was last listed.
     package var tag: String?
+    /// The values of ``RouteNeeds/pathFields``, by way of the scope's parameters.
+    package var pathValues: JSONObject = [:]
+    /// The parameters that the store can itself hold against a record, for a backend that has ``RouteNeeds``.
+    package var judgedParameters: [String] = []
+    /// If set, the page is to be one of the search for this write's twin.
+    package var twinOf: OutgoingMutation?
 
     /// Creates a request, to test a backend with.
     public init(

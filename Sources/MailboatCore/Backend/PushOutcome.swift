@@ -19,6 +19,10 @@ public struct PushOutcome: Hashable, Sendable {
     package let answer: Answer
     /// Another write in the same request failed, and the server may have rolled all of them back.
     package var sharesAFailure = false
+    /// The server refused a create because it has that record already, and this is that record.
+    package var isExistingRecord = false
+
+    package static func unknown(_ reason: String) -> PushOutcome { PushOutcome(answer: .unknown(reason: reason)) }
 
     package static func answered(_ records: [ServerRecord] = [], version: String? = nil, summary: String) -> PushOutcome
     {

@@ -31,11 +31,18 @@ public struct PushTraits: Hashable, Sendable {
     public var deduplicates: Deduplication
     /// Whether applying the write twice does no harm, so that it may be re-sent when nothing else can settle a doubt.
     public var safeToRepeat: Bool
+    /// Whether a write's files go in its own request, as ``OutgoingMutation/files``, and are not uploaded ahead of it.
+    public var carriesFiles: Bool
     /// Nil for a backend whose word is taken.
     package var caveats: Caveats?
+    package var needs: RouteNeeds?
 
     /// Creates traits; by default they promise nothing.
-    public init(checksVersions: Bool = false, deduplicates: Deduplication = .never, safeToRepeat: Bool = false) {
+    public init(
+        checksVersions: Bool = false, deduplicates: Deduplication = .never, safeToRepeat: Bool = false,
+        carriesFiles: Bool = false
+    ) {
+        self.carriesFiles = carriesFiles
         self.checksVersions = checksVersions
         self.deduplicates = deduplicates
         self.safeToRepeat = safeToRepeat
@@ -44,7 +51,7 @@ public struct PushTraits: Hashable, Sendable {
     /// Whether two sets of traits promise the same.
     public static func == (lhs: PushTraits, rhs: PushTraits) -> Bool {
         lhs.checksVersions == rhs.checksVersions && lhs.deduplicates == rhs.deduplicates
-            && lhs.safeToRepeat == rhs.safeToRepeat
+            && lhs.safeToRepeat == rhs.safeToRepeat && lhs.carriesFiles == rhs.carriesFiles
     }
 
     /// Hashes what is promised.

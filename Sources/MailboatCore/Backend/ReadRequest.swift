@@ -8,6 +8,8 @@ public struct ReadRequest: Hashable, Sendable {
     public var ids: [JSONValue]
     /// Whether the read settles a write in doubt, which counts as delivered if the record holds it.
     package var settlesDoubt = false
+    /// The values of ``RouteNeeds/pathFields`` for each id.
+    package var pathValues: [JSONValue: JSONObject] = [:]
 
     /// Creates a request, to test a backend with.
     public init(collection: String, idKey: String = "id", ids: [JSONValue]) {

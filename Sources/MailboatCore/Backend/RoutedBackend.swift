@@ -147,7 +147,7 @@ public struct RoutedBackend: SyncBackend {
         var error = error
         // The store knows only its main server's identity.
         if routes[name] != nil, error.dataLoss == .certain { error.dataLoss = .possible }
-        guard !routes.isEmpty, error.provesNothingHappened || error.retryAfter != nil else { return error }
+        guard !routes.isEmpty, error.stopsAllRequests || error.retryAfter != nil else { return error }
         switch error.reach {
         case _ where routes[name] != nil: error.reach = .only([name])
         case .everything: error.reach = .allBut(routes.keys.sorted())

@@ -17,6 +17,10 @@ public struct ServerRecord: Hashable, Sendable {
     /// The version that each of some other delivered writes made, by the write's key: earlier writes, and those on a
     /// losing branch. Only a read that settles a doubt gives them.
     package var otherWrites: [String: String] = [:]
+    /// Records of other collections that came inside this one.
+    package var embedded: [ServerRecord] = []
+    /// Whether the server is said to check versions, and gave this record without a usable one.
+    package var lacksClaimedVersion = false
 
     /// Creates a record from a slice of a reply, which saves parsing and writing it again.
     public init(collection: String, id: JSONValue? = nil, json: some Sequence<UInt8>, version: String? = nil) {

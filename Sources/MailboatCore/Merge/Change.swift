@@ -20,6 +20,23 @@ package struct Change: Codable, Hashable, Sendable {
     var isRemake: Bool?
     /// For a delete of a record that is known only from a list's row, the keys that such rows show.
     var shownKeys: [String]?
+    /// The fields that its last request left out, since the route does not take them together with the others.
+    var deferredKeys: [String]?
+
+    /// The change as its last request had it, and the edit that must follow, if any.
+    var parts: (sent: Change, rest: Change?) {
+        guard let deferredKeys, case let deferred = fields.keeping(deferredKeys), !deferred.isEmpty else {
+            return (self, nil)
+        }
+        var sent = self
+        sent.fields = fields.removing(deferredKeys)
+        sent.seen = seen.removing(deferredKeys)
+        sent.deferredKeys = nil
+        let rest = Change(
+            kind: .patch, collection: collection, id: id, seen: seen.keeping(deferredKeys), fields: deferred,
+            references: references, shape: shape)
+        return (sent, rest)
+    }
 
     static func create(_ fields: JSONObject, in schema: CollectionSchema) -> Change {
         Change(kind: .create, collection: schema.name, id: fields[schema.idKey] ?? .null, fields: fields)

@@ -13,6 +13,8 @@ package struct Declaration: Sendable {
     var normalize: (@Sendable (JSONObject) -> JSONObject?)?
     /// Tells one type from another, where both are declared under one name.
     var modelType: ObjectIdentifier?
+    /// Whether the app's type has a top-level key.
+    var hasKey: (@Sendable (String) -> Bool)?
 
     package init(_ schema: CollectionSchema) { self.schema = schema }
 

@@ -38,6 +38,9 @@ final class RecordType<Record: Codable & Sendable>: Sendable {
         }
         declaration.check = { [self] tape in _ = try decode(tape) }
         declaration.modelType = ObjectIdentifier(Record.self)
+        declaration.hasKey = { [schema] in
+            KeyProbe.type(Record.self, mayHave: $0, usesSnakeCase: schema.coding.usesSnakeCase)
+        }
         declaration.normalize = { [self] raw in
             do { return try json(from: decode(raw.bytes)).objectValue } catch { return nil }
         }

@@ -17,7 +17,11 @@ extension StoreTransaction {
         }
         var last: Int64 = 0
         while case let page = try issues.issues(after: last, limit: Self.pageSize), let end = page.last {
-            for issue in page { try visit(SyncIssue(issue)) }
+            for stored in page {
+                var issue = SyncIssue(stored)
+                issue.likelyTwins = try UnconfirmedRecords(transaction: self).likelyTwins(of: stored)
+                try visit(issue)
+            }
             last = end.id
         }
     }

@@ -37,14 +37,15 @@ extension JSONObject {
 
     func value(at path: some Collection<String>) -> JSONValue? {
         guard let key = path.first else { return nil }
-        return path.count == 1 ? self[key] : self[key]?.objectValue?.value(at: Array(path.dropFirst()))
+        guard path.count > 1 else { return self[key] }
+        return self[path.joined(separator: ".")] ?? self[key]?.objectValue?.value(at: Array(path.dropFirst()))
     }
 
     /// Sets or removes a nested value. Nothing happens if an object on the way is missing.
     mutating func set(_ value: JSONValue?, at path: some Collection<String>) {
         guard let key = path.first else { return }
-        guard path.count > 1 else {
-            self[key] = value
+        guard path.count > 1, self[path.joined(separator: ".")] == nil else {
+            self[path.joined(separator: ".")] = value
             return
         }
         guard var inner = self[key]?.objectValue else { return }
@@ -53,10 +54,10 @@ extension JSONObject {
     }
 
     /// Like ``set(_:at:)``, but makes the objects on the way that are missing.
-    mutating func insert(_ value: JSONValue?, at path: some Collection<String>) {
+    package mutating func insert(_ value: JSONValue?, at path: some Collection<String>) {
         guard let key = path.first else { return }
-        guard path.count > 1 else {
-            self[key] = value
+        guard path.count > 1, self[path.joined(separator: ".")] == nil else {
+            self[path.joined(separator: ".")] = value
             return
         }
         var inner = self[key]?.objectValue ?? [:]
@@ -64,7 +65,7 @@ extension JSONObject {
         self[key] = .object(inner)
     }
 
-    func removing(_ keys: [String]) -> JSONObject {
+    package func removing(_ keys: [String]) -> JSONObject {
         guard !keys.isEmpty else { return self }
         // A set costs more than it saves for a few keys.
         guard keys.count > 8 else { return filtered { key, _ in !keys.contains(key) } }
@@ -72,7 +73,7 @@ extension JSONObject {
         return filtered { key, _ in !removed.contains(key) }
     }
 
-    func keeping(_ keys: [String]) -> JSONObject {
+    package func keeping(_ keys: [String]) -> JSONObject {
         var kept = JSONObject()
         for key in keys { kept[key] = self[key] }
         return kept

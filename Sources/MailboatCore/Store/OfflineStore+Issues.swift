@@ -67,6 +67,25 @@ extension OfflineStore {
         try await untyped.commit { try $0.resolve(issue, by: resolution.choice) }
     }
 
+    /// Says that the server has the record which an issue's write was to make, under this id.
+    ///
+    ///     if let twin = issue.likelyTwins.first { try await store.resolve(issue, asExisting: twin) }
+    ///
+    /// The new record becomes that one, wherever it is referred to, and the writes that depended on it go on. Values of the
+    /// write that the record lacks are listed as ``SyncIssue/Kind/overridden``.
+    ///
+    /// - Throws: ``MailboatError/Code/invalidState`` unless the write makes one record whose id the server assigns.
+    @_disfavoredOverload
+    public func resolve(_ issue: SyncIssue, asExisting id: JSONValue) async throws {
+        try await untyped.commit { try $0.resolve(issue.id, asExisting: id) }
+        syncSoon()
+    }
+
+    /// The same, with an id of the record's own type.
+    public func resolve(_ issue: SyncIssue, asExisting id: some RecordIdentifier) async throws {
+        try await resolve(issue, asExisting: id.recordID)
+    }
+
     /// The server's values that this device's writes replaced unseen: the last 1,000, newest first.
     public func overwrittenValues() async throws -> [OverwrittenValues] {
         try await untyped.fetch { try $0.overwrittenValues() }

@@ -76,13 +76,16 @@ extension OfflineStore {
     }
 
     /// Writes bytes to disk as a file to put in a record, an action or a draft. It is removed a day after its last use.
-    public func stage(_ data: Data, contentType: String) async throws -> OfflineFile {
-        try await FileStaging(database: database).stage(contentType: contentType) { try data.write(to: $0) }
+    ///
+    /// The server gets `name` as the file's name. Without one it gets a name such as `upload.jpg`.
+    public func stage(_ data: Data, contentType: String, name: String? = nil) async throws -> OfflineFile {
+        try await FileStaging(database: database).stage(contentType: contentType, name: name) { try data.write(to: $0) }
     }
 
-    /// Stages a copy of a file, without reading it into memory.
-    public func stage(contentsOf url: URL, contentType: String) async throws -> OfflineFile {
-        try await FileStaging(database: database).stage(contentType: contentType) { destination in
+    /// Stages a copy of a file, without reading it into memory. It keeps its name, unless it is given another.
+    public func stage(contentsOf url: URL, contentType: String, name: String? = nil) async throws -> OfflineFile {
+        try await FileStaging(database: database).stage(contentType: contentType, name: name ?? url.lastPathComponent) {
+            destination in
             let source = url.resolvingSymlinksInPath()
             guard try source.resourceValues(forKeys: [.isRegularFileKey]).isRegularFile == true else {
                 throw MailboatError(.notFound, "'\(url.lastPathComponent)' is not a file.")
@@ -93,6 +96,6 @@ extension OfflineStore {
 
     /// Where a staged file's bytes are, to show it before it is uploaded. Nil once they have left this device.
     public func url(of file: OfflineFile) -> URL? {
-        file.key.map(database.folder.file).flatMap { StoreFolder.exists($0) ? $0 : nil }
+        file.key.flatMap(FileStaging(database: database).url(of:))
     }
 }

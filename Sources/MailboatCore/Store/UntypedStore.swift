@@ -18,6 +18,7 @@ package final class UntypedStore: Sendable {
         options: StoreOptions
     ) throws {
         try options.validate()
+        if let backend { try RouteCheck(declarations: declarations).run(on: backend) }
         let database = try StoreOpener(
             folder: folder, account: account, declarations: declarations, options: options, endpoint: backend?.endpoint
         ).open()

@@ -28,6 +28,15 @@ package struct UntypedTransaction {
 
     package func prepareForBulkWrite() throws { try transaction.prepareForBulkWrite() }
 
+    /// Makes these the only scopes, beside those of whole collections.
+    package func setScopes(_ names: [ScopeName]) throws {
+        for name in names { try transaction.subscriptions.subscribe(name, priority: 0) }
+        let wanted = try names.compactMap { try transaction.scopes.scope($0)?.id }
+        for scope in try transaction.scopes.all() where !scope.isWhole && !wanted.contains(scope.id) {
+            try transaction.scopes.delete(scope)
+        }
+    }
+
     /// Evicts the clean records that no scope holds, and returns how many there were.
     package func evictUnheldRecords(in collection: String) throws -> Int {
         try transaction.subscriptions.evictUnheld(in: transaction.collection(collection))
@@ -68,6 +77,10 @@ package struct UntypedTransaction {
     package func retry(_ id: WriteID) throws { try IssueRemedies(transaction).retry(id.rawValue) }
 
     package func discard(_ id: WriteID) throws { try IssueRemedies(transaction).discard(id.rawValue) }
+
+    package func resolve(_ id: WriteID, asExisting recordID: JSONValue) throws {
+        try IssueRemedies(transaction).resolve(id.rawValue, asExisting: recordID)
+    }
 
     package func resolve(_ issue: SyncIssue, by resolution: Resolution) throws {
         guard let conflict = issue.conflict else {

@@ -40,6 +40,13 @@ struct AliasTable {
         try transaction.db.exists("SELECT 1 FROM aliases WHERE collection = ? AND provisional = ?", record.sql)
     }
 
+    /// Whether the server gave this id to a record that this device made.
+    func wasAssigned(_ id: JSONValue, in collection: StoredCollection) throws -> Bool {
+        try transaction.db.exists(
+            "SELECT 1 FROM aliases WHERE collection = ? AND assigned = ?",
+            [.integer(collection.id), StoredJSON.encode(id)])
+    }
+
     func isMarkedUnborn(_ record: RecordAddress) throws -> Bool {
         try transaction.db.exists(
             "SELECT 1 FROM aliases WHERE collection = ? AND provisional = ? AND assigned IS NULL", record.sql)

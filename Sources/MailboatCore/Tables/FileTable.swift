@@ -35,6 +35,14 @@ struct FileTable {
         transaction.noteRow(in: .files)
     }
 
+    /// Puts a file's upload in doubt, unless an earlier attempt has. With nil, it ends the doubt.
+    func setAttempt(at time: Timestamp?, of key: String) throws {
+        guard var file = try file(key), (file.attemptedAt == nil) != (time == nil) else { return }
+        file.attemptedAt = time
+        try save(file)
+        transaction.changes.holdsUserWork = true
+    }
+
     /// The staged files in some fields, each with its dotted path.
     func files(in fields: JSONObject) throws -> [(file: StagedFile, path: String)] {
         var found: [(StagedFile, String)] = []

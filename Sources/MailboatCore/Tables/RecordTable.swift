@@ -18,7 +18,7 @@ struct RecordTable {
     }
 
     func serverCopy(in row: RecordRow?) throws -> ServerCopy? {
-        guard let row else { return nil }
+        guard let row, !row.isUnconfirmed else { return nil }
         if row.state.hasQueuedChanges { return row.server.map { ServerCopy(json: $0, version: row.version) } }
         guard !collection.localKeys.isEmpty else { return ServerCopy(json: row.json, version: row.version) }
         return ServerCopy(

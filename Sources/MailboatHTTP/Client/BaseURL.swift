@@ -66,12 +66,29 @@ package struct BaseURL: Sendable {
         return String(path) + (url.query(percentEncoded: true).map { "?" + $0 } ?? "")
     }
 
-    private func resolve(_ link: String, against source: URL?, within origin: Origin?) throws -> URL {
-        var components = URL(string: link, relativeTo: source).flatMap {
-            URLComponents(url: $0, resolvingAgainstBaseURL: true)
+    /// A link in the reply from `source` as an absolute URL, if it stays on this origin.
+    func url(of link: String, from source: URL) -> URL? {
+        absolute(link, against: source).flatMap { Origin($0) == origin ? $0 : nil }
+    }
+
+    private func absolute(_ link: String, against source: URL?) -> URL? {
+        guard let url = URL(string: link, relativeTo: source),
+            var components = URLComponents(url: url, resolvingAgainstBaseURL: true)
+        else { return nil }
+        components.removeUserAndFragment()
+        // A server behind a proxy that ends TLS takes itself for a plain one.
+        if root.scheme?.lowercased() == "https", components.scheme?.lowercased() == "http",
+            components.host?.lowercased() == root.host?.lowercased(),
+            [nil, 80, root.port ?? 443].contains(components.port)
+        {
+            components.scheme = root.scheme
+            components.port = root.port
         }
-        components?.removeUserAndFragment()
-        guard let url = components?.url, let other = Origin(url) else {
+        return components.url
+    }
+
+    private func resolve(_ link: String, against source: URL?, within origin: Origin?) throws -> URL {
+        guard let url = absolute(link, against: source), let other = Origin(url) else {
             throw BackendError.tryLater("The server gave a link that is not a web address.")
         }
         guard other == origin else {
@@ -98,7 +115,7 @@ package struct BaseURL: Sendable {
         return url
     }
 
-    private static func encode(_ text: String) -> String {
+    static func encode(_ text: String) -> String {
         text.addingPercentEncoding(withAllowedCharacters: unreserved) ?? ""
     }
 }

@@ -14,6 +14,10 @@ package struct HTTPCall: Sendable {
     package var target: Target
     package var headers: TransportHeaders = ["Accept": "application/json"]
     package var body: TransportRequest.Body?
+    /// A body that is written out just before the call is sent.
+    var form: MultipartForm?
+    /// Whether a reply that would otherwise be a failure is for the caller to read.
+    var takes: @Sendable (TransportResponse) -> Bool = { _ in false }
 
     package init(_ method: String, _ target: Target, json: JSONValue? = nil) {
         self.method = method
@@ -22,6 +26,9 @@ package struct HTTPCall: Sendable {
         headers["Content-Type"] = "application/json"
         body = .data(Data(json.bytes))
     }
+
+    /// Whether it has a body that no batch of JSON requests could hold.
+    var hasForm: Bool { form != nil || headers["Content-Type"] == FormEncoding.contentType }
 
     /// Refuses a malformed call as a fault of its own. The transport would report it as one that stops every request.
     func validate() throws(MailboatError) {

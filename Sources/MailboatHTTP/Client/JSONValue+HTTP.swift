@@ -5,6 +5,9 @@ extension JSONValue {
     /// An id as it is written in a URL. Servers differ in whether they quote numbers.
     package var idText: String? { stringValue ?? integerValue.map(String.init) }
 
+    /// A value as a query or a form has it.
+    var plainText: String { stringValue ?? description }
+
     /// Swift prints UUIDs in capitals, and most servers do not.
     func isSameID(as other: JSONValue) -> Bool {
         guard let text = idText, let otherText = other.idText else { return false }
@@ -15,17 +18,7 @@ extension JSONValue {
     var entityTag: String? {
         guard !isNull else { return nil }
         let text = stringValue ?? description
-        return text.hasPrefix("\"") ? text : "\"\(text)\""
-    }
-}
-
-extension JSONObject {
-    var queryItems: [URLQueryItem] {
-        flatMap { name, value in
-            // An empty list is still a filter: with no item at all, a scope would be the whole collection.
-            let values = value.arrayValue.map { $0.isEmpty ? [""] : $0 } ?? [value]
-            return values.map { URLQueryItem(name: name, value: $0.stringValue ?? $0.description) }
-        }
+        return text.hasPrefix("\"") || text.hasPrefix("W/\"") ? text : "\"\(text)\""
     }
 }
 

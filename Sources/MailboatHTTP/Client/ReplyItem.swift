@@ -7,7 +7,9 @@ struct ReplyItem {
 
     /// Where it lies in the reply.
     let path: [String]
-    let json: [UInt8]
+    var json: [UInt8]
+    /// Records of other collections that it holds.
+    var embedded: [ServerRecord] = []
 
     /// The value at a dotted path, unless it is null or the item is no object.
     subscript(path: String) -> JSONValue? {
@@ -29,6 +31,7 @@ struct ReplyItem {
         let head = Array(steps[..<star])
         return try JSONScanner.elements(at: head, in: json, maxDepth: .max)?.enumerated().flatMap { index, text in
             let element = ReplyItem(path: path + head + [String(index)], json: Array(text))
+            if star == steps.endIndex - 1 { return [element] }
             return try element.items(at: steps[(star + 1)...]) ?? [ReplyItem(path: element.path, json: Self.gap)]
         }
     }

@@ -4,6 +4,9 @@ extension PullRequest {
     /// Where to go on in a list that runs one way, which in a feed is toward older records.
     var place: String? { isFeed ? older : page }
 
+    /// What its route's path is filled from.
+    var placeValues: JSONObject { parameters.merging(pathValues) }
+
     func answer(_ records: [ServerRecord], following place: String?) -> PullPage {
         isFeed ? PullPage(records: records, older: place) : PullPage(records: records, next: place)
     }
@@ -23,6 +26,12 @@ extension ReadRequest {
 extension OutgoingMutation {
     var missingRoute: MailboatError {
         MailboatError(.invalidConfiguration, "The backend has no route for the \(operation) '\(collection)'.")
+    }
+
+    /// What its route's path is filled from. A record is found under the values that the server has.
+    var placeValues: JSONObject {
+        let values = changes.merging(server ?? [:]).merging(pathValues)
+        return id.isNull ? values : values.merging(["id": id, idKey: id])
     }
 
     /// A create's fields, with the id unless the server assigns it.

@@ -8,7 +8,7 @@ extension TransportHeaders {
     private static let leastUnixTime: TimeInterval = 1_000_000_000
 
     /// The server's time if it gave it, since the device's may be wrong.
-    var serverDate: Date { self["Date"].flatMap(Self.date) ?? Date() }
+    package var serverDate: Date { self["Date"].flatMap(Self.date) ?? Date() }
 
     /// The wait that the server asks for.
     package var retryAfter: Duration? { wait(in: "Retry-After") }
@@ -35,14 +35,22 @@ extension TransportHeaders {
     /// The target of the first `Link` with a relation, as written.
     package func link(_ relation: String) -> String? {
         guard let field = self["Link"] else { return nil }
-        // Commas and semicolons separate only outside <targets> and "quoted strings".
-        let link = #/<([^>]*)>((?:"(?:[^"\\]|\\.)*+"|[^,"])*+)/#
-        let parameter = #/;\s*([^\s=;]+)\s*=\s*(?:"((?:[^"\\]|\\.)*+)"|([^\s;]*))/#
-        let found = field.matches(of: link).first { match in
-            let rel = match.2.matches(of: parameter).first { $0.1.lowercased() == "rel" }
-            return (rel?.2 ?? rel?.3)?.lowercased().split(separator: " ").contains(relation[...]) == true
+        return LinkField.links(in: field).first { $0.relations.contains(relation) }?.target
+    }
+
+    /// Each `Set-Cookie` line. `URLSession` joins them with commas, and a cookie's date has one of its own.
+    public var setCookies: [String] {
+        var lines: [String] = []
+        for piece in self["Set-Cookie"]?.split(separator: ",", omittingEmptySubsequences: false) ?? [] {
+            let name = piece.drop { $0 == " " }.prefix { !"=; ".contains($0) }
+            let startsCookie = !name.isEmpty && piece[name.endIndex...].hasPrefix("=")
+            if startsCookie || lines.isEmpty {
+                lines.append(String(piece.drop { $0 == " " }))
+            } else {
+                lines[lines.count - 1] += "," + piece
+            }
         }
-        return found.map { $0.1.trimmingCharacters(in: .whitespaces) }
+        return lines
     }
 
     private static func wait(_ seconds: TimeInterval) -> Duration? {
@@ -57,5 +65,39 @@ extension TransportHeaders {
         return formatter
     }()
 
-    private static func date(_ text: String) -> Date? { dateFormatter.date(from: text) }
+    /// Reads a date as HTTP writes it.
+    package static func date(_ text: String) -> Date? { dateFormatter.date(from: text) }
+}
+
+/// Reads a `Link` header in one pass, so that no header can make it slow.
+private enum LinkField {
+    static func links(in field: String) -> [(target: String, relations: [String])] {
+        var rest = field.unicodeScalars[...]
+        var links: [(String, [String])] = []
+        while let start = rest.firstIndex(of: "<"), let end = rest[start...].firstIndex(of: ">") {
+            let target = String(rest[start..<end].dropFirst()).trimmingCharacters(in: .whitespaces)
+            rest = rest[end...].dropFirst()
+            let relation = parameters(takenFrom: &rest).lazy.map { $0.lowercased().split(separator: "=", maxSplits: 1) }
+                .first { $0.count == 2 && $0[0].trimmingCharacters(in: .whitespaces) == "rel" }
+            links.append((target, relation?[1].split(separator: " ").map(String.init) ?? []))
+        }
+        return links
+    }
+
+    /// The parameters up to the next link, without their quotes. Commas and semicolons separate only outside those.
+    private static func parameters(takenFrom rest: inout Substring.UnicodeScalarView) -> [String] {
+        var parameters = [""]
+        var isQuoted = false
+        while let scalar = rest.popFirst() {
+            switch scalar {
+            case "\"": isQuoted.toggle()
+            case "\\" where isQuoted:
+                parameters[parameters.count - 1].unicodeScalars += rest.popFirst().map { [$0] } ?? []
+            case "," where !isQuoted: return parameters
+            case ";" where !isQuoted: parameters.append("")
+            default: parameters[parameters.count - 1].unicodeScalars.append(scalar)
+            }
+        }
+        return parameters
+    }
 }

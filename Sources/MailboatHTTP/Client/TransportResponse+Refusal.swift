@@ -7,6 +7,10 @@ extension TransportResponse {
     /// The keys under which servers put a sentence that needs no label, or the messages for each field.
     private static let unlabelledKeys = ["detail", "message", "error", "errors", "non_field_errors"]
 
+    private static let headlinePaths = [
+        "detail", "message", "error", "error.message", "title", "errors.0.detail", "errors.0",
+    ]
+
     /// The server's reason for a refusal as one short line for a user, such as "title: This field is required."
     package var refusal: String {
         let scalars = messages.joined(separator: " ").unicodeScalars
@@ -24,9 +28,19 @@ extension TransportResponse {
             + (body.count > Self.maxMessageScalars ? "…" : "")
     }
 
-    /// The server's message is left out: unlike a rejection's reason this is logged, and it may quote a record.
+    /// The server's headline for a failure, to end a message with. What it says of single fields is left out: unlike a
+    /// rejection's reason this is logged, and that may quote a record.
+    var quotedHeadline: String {
+        guard body.count <= Self.maxMessageBodyBytes else { return "" }
+        let json = json
+        guard
+            let text = Self.headlinePaths.lazy.compactMap({ json[path: $0]?.stringValue }).first(where: { !$0.isEmpty })
+        else { return "" }
+        return " It said: " + TransportResponse(status: status, body: Data(JSONValue.string(text).bytes)).refusal
+    }
+
     func refusal(toRead collection: String) -> BackendError {
-        .tryLater("The server refused to read '\(collection)' with HTTP \(status).")
+        .tryLater("The server refused to read '\(collection)' with HTTP \(status).\(quotedHeadline)")
     }
 
     private var messages: [String] {
@@ -38,6 +52,26 @@ extension TransportResponse {
         return Self.messages(in: json, field: [], levelsLeft: 8)
     }
 
+    /// The one message of an error in a standard form: FastAPI's, JSON:API's, or problem details with no list of errors.
+    private static func entry(_ object: JSONObject) -> String? {
+        func labelled(_ text: String, _ steps: some Sequence<String>) -> String {
+            let field = steps.joined(separator: ".")
+            return field.isEmpty ? text : "\(field): \(text)"
+        }
+        if let text = object["msg"]?.stringValue, let place = object["loc"]?.arrayValue {
+            // The first step only says whether it is in the body, the query or the path.
+            return labelled(text, place.dropFirst().compactMap(\.idText))
+        }
+        guard let text = object["detail"]?.stringValue ?? object["title"]?.stringValue, object["errors"] == nil else {
+            return nil
+        }
+        if let pointer = object[path: "source.pointer"]?.stringValue {
+            let steps = pointer.split(separator: "/").drop { ["data", "attributes", "relationships"].contains($0) }
+            return labelled(text, steps.map(String.init))
+        }
+        return object["title"]?.stringValue != nil && object["type"] ?? object["status"] != nil ? text : nil
+    }
+
     private static func messages(in json: JSONValue, field: [String], levelsLeft: Int) -> [String] {
         guard levelsLeft > 0 else { return [] }
         switch json {
@@ -46,6 +80,7 @@ extension TransportResponse {
         case .array(let items):
             return items.flatMap { messages(in: $0, field: field, levelsLeft: levelsLeft - 1) }
         case .object(let object):
+            if let entry = entry(object) { return [entry] }
             // Beside a headline, lone strings are codes, trace ids and the like. A field's messages come in lists.
             let hasHeadline = unlabelledKeys.contains { object[$0]?.stringValue != nil }
             return object.flatMap { key, value -> [String] in

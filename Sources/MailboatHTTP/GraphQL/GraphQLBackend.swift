@@ -16,6 +16,8 @@ public struct GraphQLBackend: SyncBackend {
     /// How many requests with writes may be on their way at once.
     public let writeConcurrency: Int
 
+    private static let replyType = "application/graphql-response+json"
+
     private let url: Redacted<URL>
     private let client: HTTPClient
     private let table: GraphQLRoute.Table
@@ -126,6 +128,12 @@ public struct GraphQLBackend: SyncBackend {
     private func reply(in response: TransportResponse) throws -> GraphQLReply? {
         if let reply = GraphQLReply(response) { return reply }
         guard !response.isSuccess else { throw response.unrecognised(as: "GraphQL") }
+        // There is one address for all writes, so its absence is about none of them.
+        guard !response.isPage, ![404, 405, 410].contains(response.status) else {
+            throw BackendError.notNow(
+                "Something other than the GraphQL server answered, with HTTP \(response.status).\(response.quotedHeadline)"
+            )
+        }
         return nil
     }
 
@@ -134,6 +142,13 @@ public struct GraphQLBackend: SyncBackend {
     }
 
     private func post(_ body: JSONValue) async throws -> TransportResponse {
-        try await client.send(HTTPCall("POST", .link(url.value.absoluteString), json: body))
+        var call = HTTPCall("POST", .link(url.value.absoluteString), json: body)
+        call.headers["Accept"] = "\(Self.replyType), application/json;q=0.9"
+        // With this type the body is the GraphQL server's own, whatever the status.
+        call.takes = { response in
+            response.headers["Content-Type"]?.lowercased().hasPrefix(Self.replyType) == true
+                && GraphQLReply(response)?.mayHaveApplied == true
+        }
+        return try await client.send(call)
     }
 }

@@ -2,15 +2,6 @@ import MailboatCore
 
 /// A list route: makes each page's variables, and reads its reply.
 struct GraphQLList: Sendable {
-    private struct Place: Bookmark {
-        /// A page's number, or a cursor.
-        let value: JSONValue
-        /// The id of the last record before it.
-        let lastID: JSONValue?
-        /// Whether the page must start with that record.
-        var overlaps = false
-    }
-
     let document: GraphQLDocument
     let items: String
     let page: String?
@@ -29,20 +20,13 @@ struct GraphQLList: Sendable {
                 "A list is paged by 'page', or by 'cursor' and 'next', and its document must declare those variables.")
         }
         guard request.cursor == nil else { throw BackendError.cursorExpired }
-        var variables = request.parameters.filtered { name, _ in document.variables.contains(name) }
-        let place = try request.place.map(Place.init(text:))
-        if let page { variables[page] = place?.value ?? 1 }
-        if let cursor { variables[cursor] = place?.value }
-        return variables
+        let parameters = request.parameters.filtered { name, _ in document.variables.contains(name) }
+        return parameters.merging(try pager(for: request).query)
     }
 
     func page(in response: TransportResponse, for request: PullRequest, judge: GraphQLJudge) throws -> PullPage {
         let faults = (response.value(at: ["errors"])?.arrayValue ?? []).map(GraphQLFault.init)
         guard let found = response.items(at: "data.\(items)") else { throw failure(response, faults, request) }
-        let place = try request.place.map(Place.init(text:))
-        if let place, place.overlaps, let id = found.first.map({ $0[request.idKey] }) ?? .null, id != place.lastID {
-            throw BackendError.cursorExpired
-        }
         // A field that failed is null in the reply, and not on the server, so its record counts as a gap.
         var unplaced = faults.map { ["data"] + $0.path }
         var records = found.map { item in
@@ -54,7 +38,7 @@ struct GraphQLList: Sendable {
         }
         // An error that is about no item may be why one is missing.
         if !unplaced.isEmpty { records.append(ServerRecord(collection: request.collection, json: ReplyItem.gap)) }
-        let following = try self.place(after: found, at: place, in: response, for: request)
+        let following = try pager(for: request).next(after: found, in: response)
         var answer = try request.answer(records.map(\.asPartial), following: following?.text)
         if page == nil, cursor == nil, !isSinglePage {
             let signs = try PagingSigns(
@@ -64,36 +48,14 @@ struct GraphQLList: Sendable {
         return answer
     }
 
-    private func place(
-        after found: [ReplyItem], at place: Place?, in response: TransportResponse, for request: PullRequest
-    )
-        throws -> Place?
-    {
-        let more = try hasMore.map { path in
-            guard let flag = response.value(at: ["data"] + path.steps)?.boolValue else { throw Self.lacking(path) }
-            return flag
+    private func pager(for request: PullRequest) throws -> Pager {
+        let hasMore = hasMore.map { "data.\($0)" }
+        var paging = RESTPaging.singlePage
+        if let page { paging = .number(page, hasMore: hasMore) }
+        if let cursor, let next {
+            paging = RESTPaging(style: .cursors(variable: cursor, path: "data.\(next)", hasMore: hasMore))
         }
-        let hasNewItems = found.count > (place?.overlaps == true ? 1 : 0)
-        // A server that filters after it has paged gives empty pages on the way, each with a new cursor.
-        let cursors = next.map { response.json.values(at: "data.\($0)") } ?? []
-        let hasNewCursor = cursors.contains { $0.isComplaint && $0 != place?.value }
-        guard page ?? cursor != nil, more ?? (hasNewItems || (found.isEmpty && hasNewCursor)) else { return nil }
-        let lastID = found.last?[request.idKey]
-        guard let next else {
-            guard lastID == nil || lastID != place?.lastID else {
-                throw BackendError.repeatedPage("The server gave the same page again.")
-            }
-            return Place(value: .integer((place?.value.integerValue ?? 1) + 1), lastID: lastID)
-        }
-
-        if !request.isFeed, lastID != nil, cursors.count == found.count, let before = cursors.dropLast().last,
-            !before.isNull
-        {
-            return Place(value: before, lastID: lastID, overlaps: true)
-        }
-        if let last = cursors.last, !last.isNull { return Place(value: last, lastID: lastID) }
-        guard more == nil else { throw Self.lacking(next) }
-        return nil
+        return Pager(paging: paging, request: request, place: try request.place.map(PagePlace.init(text:)))
     }
 
     private func failure(_ response: TransportResponse, _ faults: [GraphQLFault], _ request: PullRequest)

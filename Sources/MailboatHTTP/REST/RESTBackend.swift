@@ -1,17 +1,18 @@
 import Foundation
 import MailboatCore
 
-/// Syncs with a REST API, by a preset's conventions or by routes that the app shapes.
+/// Syncs with a REST API: by a preset's conventions, by resources in a style, or by routes that the app shapes.
 ///
 ///     let backend = RESTBackend(baseURL: api, preset: .django, credentials: .bearer(token: { await session.token }))
 public struct RESTBackend: SyncBackend {
     private typealias Write = (mutation: OutgoingMutation, step: RESTStep<PushOutcome>)
 
     private let client: HTTPClient
-    private let preset: RESTPreset?
-    private let idempotencyKeys: Bool
+    private let preset: RESTStyle?
+    private let style: RESTStyle
     private let routes: RESTRoutes
-    private let envelope: RESTEnvelope
+    /// The preset's routes for each collection that has been asked about.
+    private let presetRoutes = Locked<[String: RESTRoutes]>([:])
     private let batch: RESTBatch?
     private let gzipsBodies: Bool
 
@@ -22,12 +23,14 @@ public struct RESTBackend: SyncBackend {
     ///
     /// - Parameters:
     ///   - baseURL: The URL that paths are appended to, with or without a trailing slash.
-    ///   - preset: The conventions for whatever has no route. With no routes at all, nil means ``RESTPreset/plain``.
+    ///   - preset: A style that also serves whatever has no route, at the collection's name. With no routes and no style,
+    ///     nil means ``RESTStyle/plain``.
+    ///   - style: What the whole API does, for the resources and routes alone.
     ///   - credentials: What to send with every request, if anything.
-    ///   - idempotencyKeys: Whether a ``RESTPreset/plain`` server checks `Idempotency-Key` before anything else, and
+    ///   - idempotencyKeys: Whether the server of a preset or of resources checks `Idempotency-Key` before anything else, and
     ///     replays its first answer to a key for good. If that is claimed wrongly, a write can be applied twice.
     ///   - routes: The requests that the app shapes itself.
-    ///   - envelope: Where things are in the routes' replies.
+    ///   - envelope: Where things are in the routes' replies, if not where the style says.
     ///   - batch: An endpoint that takes several writes at once.
     ///   - gzipsBodies: Whether the server takes JSON with `Content-Encoding: gzip`.
     ///   - writeConcurrency: How many writes may be on their way at once, up to 32. Raise it only if the server does
@@ -36,20 +39,30 @@ public struct RESTBackend: SyncBackend {
     ///   - classify: Recognises a failure that the server reports in a way of its own. It sees every reply first.
     ///   - transport: What carries the requests.
     public init(
-        baseURL: URL, preset: RESTPreset? = nil, credentials: HTTPCredentials? = nil, idempotencyKeys: Bool = false,
-        routes: [RESTRoute] = [], envelope: RESTEnvelope = RESTEnvelope(), batch: RESTBatch? = nil,
+        baseURL: URL, preset: RESTStyle? = nil, style: RESTStyle? = nil, credentials: HTTPCredentials? = nil,
+        idempotencyKeys: Bool = false,
+        routes: [RESTRoute] = [], envelope: RESTEnvelope? = nil, batch: RESTBatch? = nil,
         gzipsBodies: Bool = false, writeConcurrency: Int = 1, rateLimit: RateLimit? = nil,
         classify: @escaping @Sendable (TransportResponse) -> BackendError? = { _ in nil },
         transport: any HTTPTransport = SessionTransport()
     ) {
-        let preset = preset ?? (routes.isEmpty ? .plain : nil)
-        client = HTTPClient(
+        func claimingKeys(_ style: RESTStyle) -> RESTStyle {
+            var style = style
+            if idempotencyKeys, style.canDeduplicate { style.traits.deduplicates = .always }
+            return style
+        }
+        let preset = (preset ?? (routes.isEmpty ? style ?? .plain : nil)).map(claimingKeys)
+        var routeStyle = claimingKeys(style ?? RESTStyle())
+        routeStyle.envelope = envelope ?? routeStyle.envelope
+        let table = RESTRoutes(style: routeStyle, resourceStyle: style == nil ? preset ?? routeStyle : routeStyle)
+        var client = HTTPClient(
             baseURL: baseURL, credentials: credentials, transport: rateLimit?.pacing(transport) ?? transport,
-            classify: { classify($0) ?? preset?.classify($0) })
+            classify: classify)
+        client.asksAboutForbidden = table.resourceStyle.isDjango
+        self.client = client
         self.preset = preset
-        self.idempotencyKeys = idempotencyKeys
-        self.routes = routes.reduce(into: RESTRoutes()) { $1.install(&$0) }
-        self.envelope = envelope
+        self.style = table.resourceStyle
+        self.routes = routes.reduce(into: table) { $1.install(&$0) }
         self.batch = batch
         self.gzipsBodies = gzipsBodies
         self.writeConcurrency = Self.usableWriteConcurrency(writeConcurrency)
@@ -66,9 +79,10 @@ public struct RESTBackend: SyncBackend {
     /// Whether there is a route or a preset for it.
     public func canRead(_ collection: String) -> Bool { preset != nil || routes.table.reads[collection] != nil }
 
-    /// Whether there is a route or a preset for it.
+    /// Whether there is a route or a preset for it, with no placeholder that only a scope could fill.
     public func canList(_ collection: String) -> Bool {
-        preset != nil || routes.table[listing: collection, scope: nil] != nil
+        guard !routes.nested.contains(collection) else { return false }
+        return preset != nil || routes.table[listing: collection, scope: nil] != nil
     }
 
     /// Whether there is a route for it.
@@ -76,12 +90,9 @@ public struct RESTBackend: SyncBackend {
 
     /// What the write's route declares, or else what the preset guarantees.
     public func traits(of operation: PushOperation, in collection: String) -> PushTraits {
-        let route = routes.table[operation, in: collection]
-        var traits =
-            route?.traits
-            ?? PushTraits(
-                checksVersions: preset?.checksVersions == true,
-                deduplicates: idempotencyKeys && preset?.canDeduplicate == true ? .always : .never)
+        let route = route(for: operation, in: collection)
+        var traits = route?.traits ?? PushTraits()
+        traits.needs = needs(of: operation, in: collection)
         let isShapedByApp = route?.sendsOnlyChanges == false || batch?.takesAnyRequest == false
         traits.caveats = PushTraits.Caveats(sendsWholeRecords: isShapedByApp, mayMissRecords: true)
         return traits
@@ -91,18 +102,20 @@ public struct RESTBackend: SyncBackend {
     public func push(_ writes: [OutgoingMutation]) async throws -> [PushOutcome] {
         try await BatchSender<Write>(
             prepare: { ($0, try step(for: $0)) },
-            canShareRequest: { canShareRequest($0.mutation) },
-            sendTogether: sendTogether, sendAlone: { try await run($0.step) }
+            canShareRequest: { !$0.step.call.hasForm && canShareRequest($0.mutation) },
+            sendTogether: sendTogether, sendAlone: sendAlone
         ).send(writes)
     }
 
     /// Fetches a page of a listing, of a feed or of changes.
     public func pull(_ request: PullRequest) async throws -> PullPage {
         let step = try step(for: request)
-        let response = try await client.send(step.call)
+        let response = try await send(step.call)
         var page = try step.read(response)
         page.records = page.records.map(\.asPartial)
-        page.pause = envelope.pauseHeader.flatMap(response.headers.wait) ?? page.pause
+        page.pause =
+            (routes.style.envelope.pauseHeader ?? style.envelope.pauseHeader).flatMap(response.headers.wait)
+            ?? page.pause
         return page
     }
 
@@ -129,7 +142,7 @@ public struct RESTBackend: SyncBackend {
         guard let route = routes.uploads[file.collection] ?? routes.uploads[nil] else {
             return .rejected("The backend has no route for the files of '\(file.collection)'.")
         }
-        return try await route.send(file, with: client)
+        return try await route.send(file, style: style, with: client)
     }
 
     /// A batch may be rolled back for another write's failure. Nothing would show that of an action, so it must be one
@@ -141,32 +154,97 @@ public struct RESTBackend: SyncBackend {
         return batch.takesAnyRequest && (traits.safeToRepeat || traits.deduplicates != .never)
     }
 
-    private func step(for mutation: OutgoingMutation) throws -> RESTStep<PushOutcome> {
-        let route = routes.table[mutation.operation, in: mutation.collection]
-        guard let step = try route?.step(mutation, envelope) ?? preset?.step(for: mutation) else {
-            throw mutation.missingRoute
+    private func fallback(for collection: String) -> RESTRoutes? {
+        guard let preset else { return nil }
+        return presetRoutes.withValue { known in
+            if let routes = known[collection] { return routes }
+            var routes = RESTRoutes(style: preset, resourceStyle: preset)
+            routes.install(.named(collection), in: preset)
+            known[collection] = routes
+            return routes
         }
+    }
+
+    private func route(for operation: PushOperation, in name: String) -> RESTRoutes.Write? {
+        routes.table[operation, in: name]
+            ?? (operation == .action ? nil : fallback(for: name)?.table[operation, in: name])
+    }
+
+    private func needs(of operation: PushOperation, in name: String) -> RouteNeeds {
+        var needs = routes.needs[name] ?? RouteNeeds()
+        // The preset's list shows what a create made only if that create is the preset's too.
+        if operation == .create, routes.table[.create, in: name] == nil, !routes.table.hasList(of: name) {
+            needs.twin = fallback(for: name)?.needs[name]?.twin
+        }
+        needs.pathFields += (routes.uploads[name] ?? routes.uploads[nil])?.pathFields ?? []
+        return needs
+    }
+
+    private func step(for mutation: OutgoingMutation) throws -> RESTStep<PushOutcome> {
+        guard let route = route(for: mutation.operation, in: mutation.collection) else { throw mutation.missingRoute }
+        var step = try route.step(mutation)
+        if needsETags(in: mutation.collection) { step.call.headers["Accept-Encoding"] = "identity" }
         try step.call.validate()
         return step
     }
 
     private func step(for request: PullRequest) throws -> RESTStep<PullPage> {
-        let route = routes.table[listing: request.collection, scope: request.scope]
-        guard let step = try route?(request, envelope, client.base) ?? preset?.step(listing: request, base: client.base)
-        else { throw request.missingRoute }
-        return step
+        let name = request.collection
+        if let write = request.twinOf, let search = routes.searches[name] ?? fallback(for: name)?.searches[name] {
+            return try search(write, request, client.base)
+        }
+        let route =
+            routes.table[listing: name, scope: request.scope] ?? fallback(for: name)?.table[listing: name, scope: nil]
+        guard let route else { throw request.missingRoute }
+        return try route(request, client.base)
     }
 
     private func step(reading id: JSONValue, for request: ReadRequest) throws -> RESTStep<ServerRecord?> {
-        let route = routes.table.reads[request.collection]
-        guard let step = try route?(id, request, envelope) ?? preset?.step(reading: id, for: request) else {
+        let name = request.collection
+        guard let read = routes.table.reads[name] ?? fallback(for: name)?.table.reads[name] else {
             throw request.missingRoute
         }
-        guard preset == nil, !routes.table.hasList(of: request.collection) else { return step }
-        return RESTStep(call: step.call) { response in
+        let step = try read(id, request)
+        var call = step.call
+        let needsETag = needsETags(in: name)
+        if needsETag { call.headers["Accept-Encoding"] = "identity" }
+        return RESTStep(call: call) { response in
             // With no list to ask, the only sign that a refusal is the server's own is that firewalls seldom answer in JSON.
-            guard response.status != 403 || response.isJSON else { throw response.refusal(toRead: request.collection) }
-            return try step.read(response)
+            if response.status == 403, !response.isJSON, preset == nil, !routes.table.hasList(of: name) {
+                throw response.refusal(toRead: name)
+            }
+            var record = try step.read(response)
+            let isExpected =
+                response.headers["ETag"] != nil || route(for: .update, in: name)?.hasOptionalVersions == false
+            if needsETag, isExpected, record?.version == nil { record?.lacksClaimedVersion = true }
+            return record
+        }
+    }
+
+    /// Whether a collection's versions are ETags. A proxy that compresses a reply weakens or alters its ETag, which then
+    /// matches nothing, so such a reply is asked for as it is.
+    private func needsETags(in collection: String) -> Bool {
+        let envelope = routes.table[.update, in: collection] == nil ? style.envelope : routes.style.envelope
+        return route(for: .update, in: collection)?.traits.checksVersions == true
+            && (routes.resources[collection]?.shape.envelope ?? envelope).version == nil
+    }
+
+    private func sendAlone(_ write: Write) async throws -> PushOutcome {
+        let response: TransportResponse
+        do { response = try await send(write.step.call) } catch let error as BackendError where error.isReplayed {
+            return .unknown("The server failed, and now only repeats that answer. \(error.reason)")
+        }
+        guard var next = try write.step.followUp?(response) else { return try write.step.read(response) }
+        if case .link(let link) = next.call.target {
+            guard let url = try client.base.url(of: link, from: client.base.url(for: write.step.call.target)) else {
+                return .unknown("The server made a record, but gave an address for it that is on another server.")
+            }
+            next.call.target = .link(url.absoluteString)
+        }
+        do { return try await run(next) } catch {
+            // Whatever went wrong now, the write itself may have been applied.
+            throw BackendError.tryLater(
+                "The record that the server named could not be read. \(BackendError(wrapping: error).reason)")
         }
     }
 
@@ -205,6 +283,8 @@ public struct RESTBackend: SyncBackend {
     }
 
     private func send(_ call: HTTPCall) async throws -> TransportResponse {
-        try await client.send(gzipsBodies ? call.gzipped() : call)
+        var call = call
+        call.dress(in: style)
+        return try await client.send(gzipsBodies ? call.gzipped() : call)
     }
 }

@@ -8,31 +8,74 @@ import MailboatCore
 struct ReplyReader {
     /// The route's name in messages.
     let route: String
-    var envelope = RESTEnvelope()
+    let shape: RecordShape
     /// Where this one route has its record, which then need not hold its id.
     var recordPath: String?
+    /// What the request's path was filled from.
+    var placeValues: JSONObject = [:]
     /// Whether the reply to an action, or to a create whose id the server assigns, is no answer without the record.
     /// Nothing else could show that such a write was applied.
     var requiresRecord = true
+    /// False for the request of a single field, whose reply is about that field, even if it has an id.
+    var holdsRecord = true
     var readsVersions = true
+    /// The id key of the record in an action's reply, if it has one.
+    var returnedIDKey: String?
 
+    /// A server that is still running a request does not do so for longer than this.
+    private static let longestAttempt = Duration.seconds(3600)
+
+    private var envelope: RESTEnvelope { shape.envelope }
     private var steps: [String] { (recordPath ?? envelope.record).steps }
 
-    /// `returned` is the collection of the record in an action's reply.
-    func outcome(
-        of mutation: OutgoingMutation, in response: TransportResponse, returned: (name: String, idKey: String)? = nil
-    ) throws(BackendError) -> PushOutcome {
+    /// Sends a write, and reads the reply. A new record that the reply only points to is fetched.
+    func step(_ call: HTTPCall, for mutation: OutgoingMutation, traits: PushTraits) -> RESTStep<PushOutcome> {
+        let conditions = ["If-Match", "If-None-Match", "If-Unmodified-Since"]
+        let isConditional =
+            conditions.contains { call.headers[$0] != nil } || (traits.checksVersions && mutation.version != nil)
+        let mayStillRun = traits.deduplicates != .never && mutation.doubtAge.map { $0 < Self.longestAttempt } == true
+        var step = RESTStep(call: call) { response in
+            let outcome = try outcome(of: mutation, in: response, isConditional: isConditional)
+            let isReplay = response.headers["Idempotent-Replayed"] != nil
+            guard response.status == 409, mayStillRun, !isReplay, outcome.isRejection || outcome == .conflict() else {
+                return outcome
+            }
+            throw BackendError.tryLater("The server is still working on an earlier attempt (HTTP 409).")
+        }
+        step.followUp = { response in
+            guard response.status == 201, response.body.isEmpty, mutation.id.isNull, let idKey = idKey(for: mutation),
+                let location = response.headers["Location"]
+            else { return nil }
+            return RESTStep(call: HTTPCall("GET", .link(location))) { reply in
+                guard reply.isSuccess, let record = record(at: steps, in: reply, idKey: idKey, id: .null) else {
+                    return .unknown(
+                        "The server made a record, but its address gave HTTP \(reply.status) and no record.")
+                }
+                return .answered([record], summary: response.summary)
+            }
+        }
+        return step
+    }
+
+    private func idKey(for mutation: OutgoingMutation) -> String? {
+        guard holdsRecord else { return nil }
+        return mutation.operation == .action ? returnedIDKey : mutation.idKey
+    }
+
+    private func outcome(of mutation: OutgoingMutation, in response: TransportResponse, isConditional: Bool)
+        throws(BackendError) -> PushOutcome
+    {
         let isAction = mutation.operation == .action
         func record(at path: [String]) -> ServerRecord? {
-            guard let (name, idKey) = isAction ? returned : (mutation.collection, mutation.idKey) else { return nil }
-            return self.record(at: path, in: response, collection: name, idKey: idKey, id: mutation.id)
+            idKey(for: mutation).flatMap { self.record(at: path, in: response, idKey: $0, id: mutation.id) }
         }
         switch response.status {
         case 204:
-            return .answered(version: version(in: response), summary: response.summary)
+            return .answered(version: holdsRecord ? version(in: response) : nil, summary: response.summary)
         case 200...299:
             return try outcome(of: mutation, inSuccess: response, record: record(at: steps))
-        case envelope.conflictStatus where !isAction:
+        // With no version to fail, a 412 is about some condition of the server's own.
+        case envelope.conflictStatus where !isAction && (isConditional || response.status != 412):
             return .conflict(record(at: envelope.conflict?.steps ?? steps))
         case 404, 410:
             if mutation.operation == .update || mutation.operation == .delete {
@@ -51,8 +94,8 @@ struct ReplyReader {
     {
         if response.isNotFound || response.status == 403 || response.status == 405 { return nil }
         guard response.isSuccess else { throw response.refusal(toRead: request.collection) }
-        if let record = record(at: steps, in: response, collection: request.collection, idKey: request.idKey, id: id) {
-            return record
+        if let record = record(at: steps, in: response, idKey: request.idKey, id: id) {
+            return shape.looksDeleted(ReplyItem(path: [], json: record.json)) ? nil : record
         }
         if recordPath?.isEmpty == false, response.value(at: steps) == .null || response.json == [:] { return nil }
         throw response.unrecognised(as: "the record that was asked for")
@@ -80,7 +123,7 @@ struct ReplyReader {
         }
         if let record { return .answered([record], summary: "HTTP \(response.status), with the record") }
         if isRenamed(mutation, in: response) { return .createdUnderAnotherID(in: mutation.collection) }
-        if mutation.operation != .action || requiresRecord, response.elements(at: steps)?.isEmpty == true {
+        if holdsRecord, mutation.operation != .action || requiresRecord, response.elements(at: steps)?.isEmpty == true {
             return .unconfirmed
         }
 
@@ -91,7 +134,8 @@ struct ReplyReader {
             throw response.unrecognised(as: requiresRecord ? "the record that was written" : "JSON")
         }
         // With a body, an ETag is that of whatever the body holds, and not the record's.
-        return .answered(version: response.body.isEmpty ? version(in: response) : nil, summary: response.summary)
+        return .answered(
+            version: response.body.isEmpty && holdsRecord ? version(in: response) : nil, summary: response.summary)
     }
 
     private func refusal(in response: TransportResponse, isAroundRecord: Bool) -> String? {
@@ -99,18 +143,18 @@ struct ReplyReader {
         return places.compactMap(response.value(at:)).first(where: \.saysNo)?.refusal
     }
 
-    private func record(
-        at path: [String], in response: TransportResponse, collection: String, idKey: String, id: JSONValue
-    ) -> ServerRecord? {
-        let field = envelope.version.flatMap { response.value(at: path + $0.steps)?.entityTag }
-        let version = field ?? version(in: response)
-        if let record = response.record(at: path, in: collection, idKey: idKey, expecting: id, version: version) {
-            return record
-        }
-        guard recordPath?.isEmpty == false, !id.isNull, let fields = response.value(at: path)?.objectValue,
-            fields[idKey] == nil
-        else { return nil }
-        return ServerRecord(collection: collection, id: id, fields: fields, version: version)
+    private func record(at path: [String], in response: TransportResponse, idKey: String, id: JSONValue)
+        -> ServerRecord?
+    {
+        guard let json = response.slice(at: path), json.first == UInt8(ascii: "{") else { return nil }
+        let item = shape.reading(ReplyItem(path: path, json: Array(json)), idKey: idKey, under: placeValues)
+        let version = envelope.version.flatMap { item[$0]?.entityTag } ?? version(in: response)
+        var record = ServerRecord(collection: shape.collection, json: item.json, version: version)
+        record.embedded = item.embedded
+        if let own = item[idKey] { return own.idText != nil && (id.isNull || id.isSameID(as: own)) ? record : nil }
+        guard recordPath?.isEmpty == false, !id.isNull else { return nil }
+        record.id = id
+        return record
     }
 
     /// Whether the reply to a create holds the record, though not under the id that was sent.
@@ -131,4 +175,8 @@ struct ReplyReader {
         return
             "The server has no route \(route)\(purpose) (HTTP \(response.status)). Check the base URL, the preset or routes, and the collection's name."
     }
+}
+
+extension PushOutcome {
+    fileprivate var isRejection: Bool { if case .rejected = answer { true } else { false } }
 }

@@ -15,8 +15,11 @@ extension Probe {
     }
 
     func read(_ ids: [JSONValue]) async throws -> [ScratchRecord] {
-        let request = ReadRequest(collection: suite.collection, idKey: suite.idKey, ids: ids)
-        return try await call { [backend] in try await backend.read(request) }.map(scratch)
+        var request = ReadRequest(collection: suite.collection, idKey: suite.idKey, ids: ids)
+        for id in ids where traits(of: .update).needs?.pathFields.isEmpty == false {
+            request.pathValues[id] = (seen.current[id.canonicalID] ?? [:]).merging(pathValues)
+        }
+        return try await call { [backend, request] in try await backend.read(request) }.map(scratch)
     }
 
     /// Pulls a listing or a delta to its end, as the engine would. Only this run's records are kept.
@@ -24,6 +27,7 @@ extension Probe {
         async throws -> Pulled
     {
         var request = PullRequest(collection: suite.collection, idKey: suite.idKey, cursor: cursor, limit: limit)
+        request.pathValues = pathValues
         var pulled = Pulled()
         var visited = Set<String>()
         repeat {

@@ -9,6 +9,8 @@ final class Probe: Sendable {
     private let mark = "mailboat-check \(UUID().uuidString.prefix(8).lowercased())"
     private let textCount = Locked(0)
     private let ids = Locked<[JSONValue]>([])
+    /// Each scratch record as it was last seen, for a route that finds a record by its fields.
+    let seen = Locked<[JSONValue: JSONObject]>([:])
 
     init(suite: ConformanceSuite, backend: any SyncBackend) {
         self.suite = suite
@@ -16,7 +18,10 @@ final class Probe: Sendable {
     }
 
     var canRead: Bool { backend.canRead(suite.collection) }
-    var canList: Bool { backend.canList(suite.collection) }
+    var canList: Bool { backend.canList(suite.collection) || !pathValues.isEmpty }
+
+    /// The other fields that the backend's routes have in their paths.
+    var pathValues: JSONObject { suite.otherFields.keeping(traits(of: .update).needs?.pathFields ?? []) }
 
     /// Every id that may have been created.
     var createdIDs: [JSONValue] { ids.current }
@@ -135,6 +140,7 @@ final class Probe: Sendable {
         guard let id = [fields[suite.idKey], record.id].compactMap(\.self).first(where: { !$0.isNull }) else {
             throw ProbeFailure("A record came without its '\(suite.idKey)'.")
         }
+        if isOurs(ScratchRecord(id: id, fields: fields)) { seen.withValue { $0[id.canonicalID] = fields } }
         return ScratchRecord(id: id, fields: fields.merging([suite.idKey: id]), version: record.version)
     }
 
@@ -154,8 +160,10 @@ final class Probe: Sendable {
     private func mutation(
         _ operation: PushOperation, id: JSONValue, changes: JSONObject = [:], on record: ScratchRecord? = nil
     ) -> OutgoingMutation {
-        OutgoingMutation(
+        var mutation = OutgoingMutation(
             key: UUID().uuidString.lowercased(), operation: operation, collection: suite.collection, id: id,
             idKey: suite.idKey, changes: changes, server: record?.fields, version: record?.version)
+        mutation.pathValues = pathValues
+        return mutation
     }
 }

@@ -129,7 +129,7 @@ struct SimulatedServer {
         let keys = PushTraits(deduplicates: scenario.keys)
         let returns = scenario.answersCarryRecords
         var routes: [RESTRoute] = [
-            .upload("files", result: "name"),
+            .upload("files", result: "name", safeToRepeat: true),
             .list(SimulatedFolder.newest, "folders", query: ["order": "newest"], paging: .number("page")),
             route(LikeNote.self, "actions/like", returns ? SimulatedNote.self : nil, keys),
             route(PinNote.self, "actions/pin", returns ? SimulatedNote.self : nil, keys),

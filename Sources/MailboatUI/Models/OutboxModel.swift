@@ -31,6 +31,11 @@ import Observation
     /// Gives up a write for good.
     public func discard(_ id: WriteID) async { error = await failure { try await store.discard(id) } }
 
+    /// Says that a create of unknown outcome made this record, which is one of the issue's `likelyTwins`.
+    public func resolve(_ issue: SyncIssue, asExisting id: JSONValue) async {
+        error = await failure { try await store.resolve(issue, asExisting: id) }
+    }
+
     /// Removes the records that a sync stopped to ask about.
     public func acceptRemovals() async { error = await failure { try await store.acceptRemovals() } }
 }

@@ -45,6 +45,9 @@
             } else {
                 let retry = [.replaced, .overridden].contains(issue.kind) ? Wording.restore : Wording.retry
                 WriteRow(issue.id, name: issue.collection, reason: issue.reason, retry: retry, outbox: outbox)
+                ForEach(issue.likelyTwins, id: \.self) { twin in
+                    TaskButton(Wording.alreadyThere(twin)) { await outbox.resolve(issue, asExisting: twin) }
+                }
             }
         }
     }

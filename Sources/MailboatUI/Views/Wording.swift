@@ -30,6 +30,7 @@
         static var keepBoth: Text { text("Keep both") }
 
         static func pending(_ count: Int) -> Text { text("^[\(count) change](inflect: true) waiting") }
+        static func alreadyThere(_ id: JSONValue) -> Text { text("It’s already there, as \(shown(id))") }
         static func mine(_ value: JSONValue?) -> Text { text("Mine: \(shown(value))") }
         static func theirs(_ value: JSONValue?) -> Text { text("Theirs: \(shown(value))") }
 

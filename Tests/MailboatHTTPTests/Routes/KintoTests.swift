@@ -1,4 +1,3 @@
-import ExampleBackends
 import Foundation
 import Mailboat
 import MailboatTesting
@@ -28,7 +27,8 @@ struct KintoTests {
         server = try await Self.shared.value
         try await server.reset()
         url = server.url.deletingLastPathComponent().appending(path: "v1")
-        backend = kinto(url, bucket: "app", records: [Memo.self, Stray.self], credentials: .headers { Self.owner })
+        backend = RESTBackend.kinto(
+            url, bucket: "app", records: [Memo.self, Stray.self], credentials: .headers { Self.owner })
         (a, b) = try (devices.open("a", on: backend), devices.open("b", on: backend))
     }
 
@@ -136,7 +136,7 @@ struct KintoTests {
         let credentials = HTTPCredentials.headers({ isFresh.current ? Self.owner : [:] }) {
             isFresh.withValue { $0 = true }
         }
-        let backend = kinto(url, bucket: "app", records: [Memo.self], credentials: credentials)
+        let backend = RESTBackend.kinto(url, bucket: "app", records: [Memo.self], credentials: credentials)
         let outcomes = try await backend.push([.create("x", ["likes": 0]), .create("y", ["likes": 0])])
         #expect(outcomes.compactMap(\.acceptedRecord).count == 2)
     }

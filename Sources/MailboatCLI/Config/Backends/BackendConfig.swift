@@ -6,6 +6,9 @@ import MailboatHTTP
 struct BackendConfig: Sendable {
     /// Keys whose values replace the file's in the store's copy.
     var resolvedPaths: JSONObject = [:]
+    /// The collections that it describes, and the scopes that they are pulled by.
+    var resources: [String] = []
+    var scopes: [ScopeName] = []
     let connect: @Sendable (BackendContext) throws -> any SyncBackend
 }
 
@@ -16,11 +19,16 @@ struct BackendContext {
 
     var limits: Limits { config.limits }
 
-    /// Read for each run, and never stored.
-    var credentials: HTTPCredentials? {
+    /// The token is read for each run, and never stored.
+    func credentials(in header: TokenHeader? = nil) -> HTTPCredentials? {
         let token = ProcessInfo.processInfo.environment["MAILBOAT_TOKEN", default: ""]
         guard !token.isEmpty else { return nil }
-        let credentials = HTTPCredentials.bearer(token: { token })
+        var credentials = HTTPCredentials.bearer(token: { token })
+        if let header {
+            credentials = .headers {
+                [header.name: header.value(for: token.trimmingCharacters(in: .whitespacesAndNewlines))]
+            }
+        }
         return config.allowsCleartext ? credentials.allowingCleartext() : credentials
     }
 }

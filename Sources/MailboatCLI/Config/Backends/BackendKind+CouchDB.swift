@@ -7,7 +7,7 @@ extension BackendKind {
         let writeConcurrency = try section.count("writeConcurrency") ?? 1
         return BackendConfig { context in
             CouchDBBackend(
-                database: url, credentials: context.credentials, writeConcurrency: writeConcurrency,
+                database: url, credentials: context.credentials(), writeConcurrency: writeConcurrency,
                 transport: context.limits.makeTransport())
         }
     }

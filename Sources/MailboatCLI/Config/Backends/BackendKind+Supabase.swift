@@ -9,7 +9,7 @@ extension BackendKind {
         return BackendConfig { context in
             // The anonymous role can do nothing, so without a token the user is signed out.
             SupabaseBackend(
-                url: url, apiKey: apiKey, credentials: context.credentials ?? .bearer(token: { nil }),
+                url: url, apiKey: apiKey, credentials: context.credentials() ?? .bearer(token: { nil }),
                 writeConcurrency: writeConcurrency, transport: context.limits.makeTransport())
         }
     }

@@ -65,6 +65,8 @@ final class DecodingTape {
 
     /// The index of the value at a path of exact keys, in which digits index arrays.
     func index(at path: [String]) -> Int? {
+        // A key may itself have dots in it.
+        if path.count > 1, let literal = index(at: [path.joined(separator: ".")]) { return literal }
         var index = 0
         for var key in path {
             if entries[index].token.kind == .object {

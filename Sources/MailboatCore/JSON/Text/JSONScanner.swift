@@ -5,29 +5,42 @@
 package enum JSONScanner {
     /// The value at each path, or `nil` where there is none. Throws unless the text is an object.
     package static func values(at paths: [[String]], in bytes: [UInt8], maxDepth: Int) throws -> [JSONValue?] {
-        var search = PathSearch(paths: paths, maxDepth: maxDepth, slicesArrays: false)
+        let readings = paths.map(readings(of:))
+        var search = PathSearch(paths: Array(readings.joined()), maxDepth: maxDepth, slicesArrays: false)
         try search.run(in: bytes)
         guard search.isRootObject else { throw JSONObject.notAnObject }
+        var ranges = search.ranges[...]
         return try bytes.withUnsafeBufferPointer { buffer in
-            try search.ranges.map { range in
-                try range.map { try JSONValue(parsing: UnsafeBufferPointer(rebasing: buffer[$0]), maxDepth: maxDepth) }
+            try readings.map { alternatives in
+                defer { ranges = ranges.dropFirst(alternatives.count) }
+                guard let range = ranges.prefix(alternatives.count).lazy.compactMap(\.self).first else { return nil }
+                return try JSONValue(parsing: UnsafeBufferPointer(rebasing: buffer[range]), maxDepth: maxDepth)
             }
         }
     }
 
     /// The text of each element of the array at a path, or `nil` if no array is there.
     package static func elements(at path: [String], in bytes: [UInt8], maxDepth: Int) throws -> [ArraySlice<UInt8>]? {
-        var search = PathSearch(paths: [path], maxDepth: maxDepth, slicesArrays: true)
-        try search.run(in: bytes)
-        guard let range = search.ranges[0], bytes[range.lowerBound] == .init(ascii: "[") else { return nil }
-        return search.elements.map { bytes[$0] }
+        for reading in readings(of: path).reversed() {
+            var search = PathSearch(paths: [reading], maxDepth: maxDepth, slicesArrays: true)
+            try search.run(in: bytes)
+            guard let range = search.ranges[0], bytes[range.lowerBound] == .init(ascii: "[") else { continue }
+            return search.elements.map { bytes[$0] }
+        }
+        return nil
     }
 
     /// Where the value at a path lies, or `nil` if there is none.
     package static func range(at path: [String], in bytes: [UInt8], maxDepth: Int) throws -> Range<Int>? {
-        var search = PathSearch(paths: [path], maxDepth: maxDepth, slicesArrays: false)
+        var search = PathSearch(paths: readings(of: path), maxDepth: maxDepth, slicesArrays: false)
         try search.run(in: bytes)
-        return search.ranges[0]
+        return search.ranges.lazy.compactMap(\.self).first
+    }
+
+    /// The ways to read a path, since its last key may have dots in it. The longest such key comes first.
+    private static func readings(of path: [String]) -> [[String]] {
+        guard path.count > 1 else { return [path] }
+        return path.indices.map { Array(path[..<$0]) + [path[$0...].joined(separator: ".")] }
     }
 }
 

@@ -65,18 +65,17 @@ extension JSONValue {
     public subscript(key: String) -> JSONValue? { objectValue?[key] }
 
     /// The value at a dotted path such as `errors.0.message`, in which digits index arrays.
-    /// The empty path is the value itself.
+    /// The empty path is the value itself. A key may hold dots, as `@odata.etag` does.
     public subscript(path path: String) -> JSONValue? {
-        Self.steps(of: path).reduce(Optional(self)) { $0?.child($1) }
+        var steps = Self.steps(of: path)[...]
+        var value: JSONValue? = self
+        while let current = value, !steps.isEmpty { value = current.child(taking: &steps) }
+        return value
     }
 
     /// The values at a dotted path such as `data.*.node`, in which `*` stands for every element of an array or every
     /// value of an object. The empty path is the value itself.
-    public func values(at path: String) -> [JSONValue] {
-        Self.steps(of: path).reduce([self]) { found, step in
-            step == "*" ? found.flatMap { $0.children ?? [] } : found.compactMap { $0.child(step) }
-        }
-    }
+    public func values(at path: String) -> [JSONValue] { values(at: Self.steps(of: path)[...]) }
 
     /// How many arrays and objects lie one inside another: 0 for a scalar, 1 for a flat object.
     package var deepestNesting: Int {
@@ -98,6 +97,23 @@ extension JSONValue {
     }
 
     private var children: [JSONValue]? { arrayValue ?? objectValue?.map(\.value) }
+
+    private func values(at steps: ArraySlice<String>) -> [JSONValue] {
+        guard let step = steps.first else { return [self] }
+        if step == "*" { return children?.flatMap { $0.values(at: steps.dropFirst()) } ?? [] }
+        var rest = steps
+        return child(taking: &rest)?.values(at: rest) ?? []
+    }
+
+    /// Takes the first step, or as many as spell a key that has dots in it.
+    private func child(taking steps: inout ArraySlice<String>) -> JSONValue? {
+        for count in stride(from: steps.count, to: 1, by: -1) {
+            guard let value = self[steps.prefix(count).joined(separator: ".")] else { continue }
+            steps = steps.dropFirst(count)
+            return value
+        }
+        return steps.popFirst().flatMap(child)
+    }
 
     private func child(_ step: String) -> JSONValue? {
         guard case .array(let elements) = self else { return self[step] }

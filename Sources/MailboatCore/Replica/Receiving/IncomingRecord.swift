@@ -19,6 +19,8 @@ struct IncomingRecord: Sendable {
     let rival: RivalRecord?
     let writeKey: String?
     let otherWrites: [String: String]
+    let embedded: [ServerRecord]
+    let lacksClaimedVersion: Bool
     /// The columns of its declared fields, and whether the app's type decodes it. They hold for the text as it came.
     let columns: [SQLValue]
     let isReadable: Bool
@@ -39,6 +41,8 @@ struct IncomingRecord: Sendable {
         rival = record.rival
         writeKey = record.writeKey
         otherWrites = record.otherWrites
+        embedded = record.embedded
+        lacksClaimedVersion = record.lacksClaimedVersion
         columns = found.columns
         isReadable = found.isReadable
     }

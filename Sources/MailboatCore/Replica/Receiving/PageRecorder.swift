@@ -161,7 +161,7 @@ struct PageRecorder {
     private func noteEnding(of page: PullPage, in run: inout PageRun) {
         let isOnlyPage = page.next == nil && run.pageCount == 1 && !run.isResumed
         run.isSuspect =
-            isOnlyPage && page.ending == .unknown && ListFacts.isRound(run.rowCount)
+            isOnlyPage && page.ending == .unknown && PullPage.isRound(run.rowCount)
             && run.scope.progress.list.longest <= run.rowCount
         guard run.isSuspect, !run.scope.progress.list.wasToldOfRoundSize else { return }
         run.scope.progress.list.wasToldOfRoundSize = true

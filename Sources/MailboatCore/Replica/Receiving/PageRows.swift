@@ -44,7 +44,7 @@ struct PageRows {
 
         for record in records {
             if record.address.collection.id != scope.collection.id {
-                try receiveForeign(record)
+                try receiver.receive(alongside: record)
             } else if !unclear.contains(record.address.key) {
                 try receive(record, from: source)
             }
@@ -112,15 +112,6 @@ struct PageRows {
         } else {
             noteStrayRow(record)
             try receiver.leave(scope, key: key)
-        }
-    }
-
-    /// A page may also bring records of other collections.
-    private func receiveForeign(_ record: IncomingRecord) throws {
-        let source = RecordReceiver.RowSource(
-            holdsUnfamiliarIDs: try transaction.holdsUnfamiliarIDs(in: record.address.collection))
-        if try receiver.receive(row: record, from: source).effect != .held {
-            try transaction.subscriptions.adopt(record.address)
         }
     }
 

@@ -64,6 +64,6 @@ struct PageRun: Sendable {
     func isFullLastPage(_ page: PullPage, rows: Int) -> Bool {
         guard page.next == nil, page.ending != .stated, rows > 0 else { return false }
         if pageCount > 1 { return rows >= largestPage }
-        return isResumed || page.ending == .noLink || ListFacts.isRound(rows) || scope.progress.list.pageCount > 1
+        return isResumed || page.ending == .noLink || PullPage.isRound(rows) || scope.progress.list.pageCount > 1
     }
 }

@@ -79,6 +79,30 @@ final class RecordReceiver {
         return (count(isChanged ? .stored : .unchanged), rowID)
     }
 
+    /// Takes a record that came along with others, by none of its own collection's lists.
+    func receive(alongside record: IncomingRecord) throws {
+        let source = RowSource(holdsUnfamiliarIDs: try transaction.holdsUnfamiliarIDs(in: record.address.collection))
+        if try receive(row: record, from: source).effect != .held {
+            try transaction.subscriptions.adopt(record.address)
+        }
+    }
+
+    /// Takes the records of other collections that came inside one. One that cannot be used is reported.
+    func receive(embeddedIn holder: IncomingRecord) throws {
+        for record in holder.embedded {
+            guard let collection = transaction.catalog[record.collection], !collection.schema.isLocalOnly else {
+                continue
+            }
+            switch Result(catching: { try IncomingRecord(record, in: collection, options: transaction.options) }) {
+            case .success(let usable): try receive(alongside: usable)
+            case .failure(let error) where transaction.changes.events.count < SyncReport.maxFailures:
+                transaction.changes.events.append(
+                    SyncEvent(.unreadableRecord, error: MailboatError(wrapping: error), collection: collection.name))
+            case .failure: break
+            }
+        }
+    }
+
     /// Takes a record that was read by id. A read for a write is believed although the record is in doubt.
     @discardableResult
     func receive(read record: IncomingRecord, isForWrite: Bool = false) throws -> Effect {
@@ -220,6 +244,8 @@ final class RecordReceiver {
         let address = record.address
         var rowID = row?.rowID
         try transaction.foreignCopies.remove(address)
+        try receive(embeddedIn: record)
+        if record.lacksClaimedVersion { try sources.noteMissingVersion(in: address.collection) }
         if rebuilding || copy.json != stored?.json || copy.version != stored?.version {
             let isClean = try row.map { $0.state == .synced } ?? !transaction.issues.needsAttention(address)
             if isClean, !rebuilding, address.collection.localKeys.isEmpty, copy.json == record.copy.json {

@@ -22,6 +22,17 @@ struct RecordSources {
             .failedReads, to: haveFailed ? names + [collection.name] : names.filter { $0 != collection.name })
     }
 
+    /// Tells the app, once, that a collection's writes go unchecked although its routes claim otherwise.
+    func noteMissingVersion(in collection: StoredCollection) throws {
+        let told = try transaction.settings.get(.missingVersions) ?? []
+        guard !told.contains(collection.name) else { return }
+        try transaction.settings.set(.missingVersions, to: told + [collection.name])
+        let message =
+            "The server is said to check versions in '\(collection.name)', but gave a record with no ETag, or a weak one. "
+            + "Its writes go without 'If-Match', and can overwrite other changes unseen."
+        transaction.changes.events.append(SyncEvent(.notice, collection: collection.name, message: message))
+    }
+
     /// Whether this process pulls a scope.
     func canPull(_ scope: Scope) -> Bool {
         let collection = scope.collection
@@ -78,8 +89,21 @@ struct RecordSources {
         return isProvisional ? nil : RecordReference(record, id: change.id)
     }
 
+    func claims(about write: QueuedWrite) -> PushTraits {
+        backend.traits(of: write.body.operation, in: write.body.name)
+    }
+
+    /// How to look for what a write made, where no read by id could find it.
+    func twinRule(for write: QueuedWrite) throws -> TwinRule? {
+        guard [.create, .action].contains(write.body.operation), let rule = claims(about: write).needs?.twin else {
+            return nil
+        }
+        let ids = try write.body.change.map { try transaction.collection($0.collection).schema.ids }
+        return ids == nil || ids == .server ? rule : nil
+    }
+
     func traits(of write: QueuedWrite) throws -> WriteTraits {
-        let claims = backend.traits(of: write.body.operation, in: write.body.name)
+        let claims = claims(about: write)
         let record = try record(of: write)?.record
         var traits = WriteTraits(operation: write.body.operation)
         traits.hasRecordID = record != nil
@@ -99,7 +123,7 @@ struct RecordSources {
     /// Whether the server would replay its answer to a write in doubt.
     func isDeduplicated(_ write: QueuedWrite) -> Bool {
         guard let frozen = write.frozen, frozen.key != nil else { return false }
-        let deduplicates = backend.traits(of: write.body.operation, in: write.body.name).deduplicates
+        let deduplicates = claims(about: write).deduplicates
         // The margin is for the time that the request will take to arrive.
         return deduplicates == .always
             || frozen.firstSent.mostElapsed(transaction.options.clock) < deduplicates.window.seconds * 0.9
@@ -107,7 +131,7 @@ struct RecordSources {
 
     func isSafeToRepeat(_ write: QueuedWrite) -> Bool {
         write.body.action?.options.safeToRepeat == true
-            || backend.traits(of: write.body.operation, in: write.body.name).safeToRepeat
+            || claims(about: write).safeToRepeat
     }
 
     /// Whether the stored copy is too little to merge a change with, so that the record should be looked at first.
@@ -133,4 +157,5 @@ struct RecordSources {
 
 extension Settings.Key where Value == [String] {
     fileprivate static var failedReads: Self { Self(name: "failedReads") }
+    fileprivate static var missingVersions: Self { Self(name: "missingVersions") }
 }

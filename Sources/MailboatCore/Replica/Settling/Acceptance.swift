@@ -18,7 +18,7 @@ struct Acceptance {
         var first: Change { changes[0] }
     }
 
-    let write: QueuedWrite
+    var write: QueuedWrite
     let receiver: RecordReceiver
     let proof: Proof
     /// The record's new version, if the server gave one without the record.
@@ -27,13 +27,27 @@ struct Acceptance {
     var uncheckedAnswer: String?
     /// Whether the records that came with the answer may be trusted to prove it.
     var replyMayProve = true
+    /// The writes after this id follow the accepted one, where that is not its own.
+    private var place: Int64?
+
+    init(write: QueuedWrite, receiver: RecordReceiver, proof: Proof, version: String? = nil) {
+        self.write = write
+        self.receiver = receiver
+        self.proof = proof
+        self.version = version
+    }
 
     private var transaction: StoreTransaction { receiver.transaction }
     private var isAction: Bool { write.body.action != nil }
 
     func record(returned: [IncomingRecord]) throws {
+        if case (let sent, let rest?)? = write.body.change?.parts {
+            return try accepting(only: sent, leaving: rest).record(returned: returned)
+        }
         try ActionNotes(transaction).markDelivered(write)
         try transaction.outbox.remove(write)
+        try nameCarriedFiles(by: returned.first)
+        for record in returned { try receiver.receive(embeddedIn: record) }
         let changes = try transaction.outbox.markFilesDelivered(of: write).changes
         let records = try changes.map(transaction.address(of:))
         var others = returned
@@ -54,6 +68,27 @@ struct Acceptance {
             } else if try receiver.receive(row: record, from: RecordReceiver.RowSource()).effect != .held {
                 try transaction.subscriptions.adopt(record.address)
             }
+        }
+    }
+
+    /// Leaves the fields that the request lacked in the write's place, so that they still go ahead of the record's later
+    /// writes. The part that was sent gets an id of its own, for its receipt.
+    private func accepting(only sent: Change, leaving rest: Change) throws -> Acceptance {
+        var remainder = QueuedWrite(id: write.id, body: write.body)
+        try transaction.outbox.rewrite(&remainder, as: WriteBody(rest, at: write.body.madeAt))
+        try transaction.writes.saveState(of: remainder)
+        var acceptance = self
+        acceptance.place = write.id - 1
+        acceptance.write = QueuedWrite(
+            id: try transaction.writes.reserveID(), body: WriteBody(sent, at: write.body.madeAt), frozen: write.frozen)
+        return acceptance
+    }
+
+    /// A file that went in the write's own request has had no upload to name it, so the record's field does.
+    private func nameCarriedFiles(by returned: IncomingRecord?) throws {
+        for (file, path) in try transaction.files.files(in: write.body.payload) where file.reference == nil {
+            guard let name = try returned?.copy.fields[path: path].nonNull, name.arrayValue == nil else { continue }
+            try WriteRecorder(receiver: receiver).recordUpload(of: file.key, as: name, validFor: nil)
         }
     }
 
@@ -84,7 +119,8 @@ struct Acceptance {
         if effect.returned != nil {
             let echoed = try echo(of: effect, expected: expected, actual: copy)
             if !hasAdvanced {
-                try transaction.undelivered.rebase(followersOf: write.id, on: record, from: expected, to: echoed)
+                try transaction.undelivered.rebase(
+                    followersOf: place ?? write.id, on: record, from: expected, to: echoed)
             }
             try noteReplacements(at: home.record, expected: expected, echoed: echoed, actual: copy)
         }

@@ -72,6 +72,7 @@ struct IssueRemedies {
                 try transaction.issues.save(issue)
                 continue
             }
+            issue = try UnconfirmedRecords(transaction: transaction).hiding(issue)
             let record = try issue.body.change.map(transaction.address(of:))
             let move = moves.last { $0.from == record }
             if let move { issue.body.change?.id = move.to }
@@ -96,12 +97,30 @@ struct IssueRemedies {
             return try transaction.writes.wakeSender()
         }
         let issue = try issue(id)
+        let family = try family(of: issue)
         for dependant in try transaction.issues.dependants(of: id) where try isAboutSameRecord(dependant, as: issue) {
             try transaction.issues.remove(dependant)
         }
         try transaction.issues.remove(issue)
         if issue.body.action != nil { try transaction.history.record(.init(returned: nil), of: id) }
-        try transaction.undelivered.refreshRecords(of: issue.body)
+        for member in family { try transaction.undelivered.refreshRecords(of: member.body) }
+    }
+
+    /// Takes a record of the server's for the one that an issue's write was to make, and retries what depended on it.
+    func resolve(_ id: Int64, asExisting recordID: JSONValue) throws {
+        guard try transaction.writes.write(id) == nil else {
+            throw misuse("Write \(id) is still queued, so it is not yet known to need this.")
+        }
+        let issue = try issue(id)
+        let dependants = try transaction.issues.dependants(of: id).filter { $0.kind == .rejected }
+        try UnconfirmedRecords(transaction: transaction).settle(issue, asExisting: recordID)
+        for dependant in dependants {
+            guard let current = try transaction.issues.issue(dependant.id),
+                try undeliveredCreate(under: current) == nil, try obstacle(toRetrying: current) == nil
+            else { continue }
+            try retry(current)
+        }
+        try transaction.writes.wakeSender()
     }
 
     /// Settles a conflict as the user saw it. If the server's record has changed again, that is merged anew.
@@ -221,7 +240,7 @@ struct IssueRemedies {
     private func undeliveredCreate(under issue: StoredIssue) throws -> Int64? {
         guard let change = issue.body.change, change.kind == .patch else { return nil }
         let record = try transaction.address(of: change)
-        guard try transaction.records(record.collection).row(record.key) == nil else { return nil }
+        guard try transaction.records(record.collection).row(record.key)?.isUnconfirmed != false else { return nil }
         let creates = try transaction.issues.issues(about: record).filter {
             $0.kind != .overridden && $0.kind != .taken && $0.body.changes.contains { $0.kind == .create }
         }

@@ -4,6 +4,8 @@ struct UndeliveredWrites {
 
     let transaction: StoreTransaction
 
+    static func reason(dependingOn write: Int64) -> String { "It depends on write \(write), which was not delivered." }
+
     /// Turns a write into an issue, along with every write that depends on a record it would have made.
     func setAside(_ write: QueuedWrite, as kind: IssueKind, reason: String, cause: Int64? = nil) throws {
         guard !write.isOnlyAMerge else {
@@ -19,7 +21,7 @@ struct UndeliveredWrites {
             let dependants =
                 try next.kind == .taken ? removeTaken(write) : remove(write, mayHaveLanded: next.kind == .unknown)
             for dependant in dependants {
-                let reason = "It depends on write \(write.id), which was not delivered."
+                let reason = Self.reason(dependingOn: write.id)
                 queue.append((dependant.id, dependant.frozen == nil ? .rejected : .unknown, reason, write.id))
             }
             try transaction.issues.save(

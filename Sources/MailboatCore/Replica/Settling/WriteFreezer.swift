@@ -1,18 +1,22 @@
 /// Readies a write to be sent: it merges it with the server's copy and freezes it on disk, which puts it in doubt.
 struct WriteFreezer {
-    let transaction: StoreTransaction
+    let sources: RecordSources
+    let folder: StoreFolder
+
+    private var transaction: StoreTransaction { sources.transaction }
 
     /// The first of a write's files that the server does not have, other than those just uploaded.
-    func pendingUpload(of write: QueuedWrite, uploaded: [String], in folder: StoreFolder) throws -> OutgoingFile? {
-        let files = try transaction.files.files(in: write.body.payload)
+    func pendingUpload(of write: QueuedWrite, uploaded: [String]) throws -> OutgoingFile? {
+        let clock = transaction.options.clock
         guard
-            let (file, path) = files.first(where: {
-                $0.file.needsUpload(transaction.options.clock) && !uploaded.contains($0.file.key)
-            })
+            let (file, path) = try transaction.files.files(in: write.body.payload).first(where: {
+                $0.file.needsUpload(clock) && !uploaded.contains($0.file.key)
+            }), case let traits = sources.claims(about: write), !traits.carriesFiles
         else { return nil }
-        return OutgoingFile(
-            key: file.key, url: folder.file(file.key), contentType: file.contentType, collection: write.body.name,
-            field: path)
+        var outgoing = outgoing(file, at: path, of: write)
+        outgoing.pathValues = try PathValues(sources: sources).values(of: traits.needs?.pathFields ?? [], for: write)
+        outgoing.doubtAge = file.attemptedAt.map { .seconds($0.likelyElapsed(clock)) }
+        return outgoing
     }
 
     /// Returns false if the write is not to be sent, because it was settled here or waits for the user.
@@ -34,6 +38,7 @@ struct WriteFreezer {
             let schema = record.collection.schema
             idKey = schema.idKey
             unsent = record.collection.unsentKeys + (schema.ids == .server ? [schema.idKey] : [])
+            unsent += try deferKeys(of: &write, in: schema)
         }
         guard try checkReferences(of: write) else { return false }
         let changes = try References(transaction: transaction).respelling(
@@ -41,7 +46,8 @@ struct WriteFreezer {
         var frozen = FrozenRequest(
             key: transaction.options.random.key(), changes: try transaction.files.uploading(changes),
             server: try server?.fields, version: server?.version, firstSent: Timestamp(transaction.options.clock))
-        for collection in try transaction.collectionsGettingIDs(from: write) {
+        let twinCollection = try sources.twinRule(for: write).flatMap { try transaction.findCollection($0.collection) }
+        for collection in try transaction.collectionsGettingIDs(from: write) + [twinCollection].compactMap(\.self) {
             let highest = [collection.name: try transaction.records(collection).highestRowID()]
             frozen.highestRows = highest.merging(frozen.highestRows ?? [:]) { new, _ in new }
         }
@@ -51,7 +57,7 @@ struct WriteFreezer {
     }
 
     /// The request of a write that has been frozen with a key.
-    func request(for write: QueuedWrite) throws -> OutgoingMutation? {
+    func request(for write: QueuedWrite, followsDoubt: Bool) throws -> OutgoingMutation? {
         guard let frozen = write.frozen, let key = frozen.key else { return nil }
         let change = write.body.change
         let schema = try change.map { try transaction.collection($0.collection).schema }
@@ -62,7 +68,32 @@ struct WriteFreezer {
             key: key, operation: write.body.operation, collection: write.body.name, id: id ?? .null, idKey: idKey,
             changes: frozen.changes, server: frozen.server, version: frozen.version)
         request.rival = change?.rival?.token
+        let traits = sources.claims(about: write)
+        if traits.carriesFiles {
+            request.files = try transaction.files.files(in: frozen.changes).map { outgoing($0, at: $1, of: write) }
+        }
+        guard let needs = traits.needs else { return request }
+        request.pathValues = try PathValues(sources: sources).values(of: needs.pathFields, for: write)
+        request.references = try change.map { try transaction.collection($0.collection).references } ?? [:]
+        if followsDoubt { request.doubtAge = .seconds(frozen.firstSent.likelyElapsed(transaction.options.clock)) }
         return request
+    }
+
+    private func outgoing(_ file: StagedFile, at path: String, of write: QueuedWrite) -> OutgoingFile {
+        OutgoingFile(
+            key: file.key, url: folder.file(file.key), contentType: file.contentType, collection: write.body.name,
+            field: path, name: file.name)
+    }
+
+    /// Notes the fields that the route cannot send together with the others, and returns them.
+    private func deferKeys(of write: inout QueuedWrite, in schema: CollectionSchema) throws -> [String] {
+        guard let change = write.body.change else { return [] }
+        let keys = sources.claims(about: write).needs?.deferredKeys(of: change, in: schema) ?? []
+        if keys != change.deferredKeys ?? [] {
+            write.body.change?.deferredKeys = keys.isEmpty ? nil : keys
+            try transaction.writes.saveBody(of: write)
+        }
+        return keys
     }
 
     /// A delete by a real id can go without a copy, since a create of unknown outcome may have landed.

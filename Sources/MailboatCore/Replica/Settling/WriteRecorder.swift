@@ -77,6 +77,28 @@ struct WriteRecorder {
         return next
     }
 
+    /// Records that a write in doubt was delivered, and made this record.
+    func recordTwin(_ twin: IncomingRecord, of write: QueuedWrite) throws {
+        let collection = twin.address.collection
+        if write.body.action != nil {
+            let returned = HistoryTables.ActionEnd.Returned(collection: collection.name, fields: try twin.copy.fields)
+            try transaction.history.record(.init(returned: [returned]), of: write.id)
+        }
+        var acceptance = Acceptance(write: write, receiver: receiver, proof: .readBack)
+        // The twin's id is new, so no older record can have had it.
+        acceptance.write.frozen?.highestRows = nil
+        try acceptance.record(returned: [twin])
+        try transaction.pageTags.removeAll(in: collection)
+        // A row may be only a summary.
+        if sources.canRead(collection) { try transaction.rereads.add(twin.address, id: twin.id) }
+    }
+
+    func recordMissingTwin(of write: inout QueuedWrite) throws {
+        guard write.frozen?.twinMissedAt == nil else { return }
+        write.frozen?.twinMissedAt = Timestamp(transaction.options.clock)
+        try transaction.writes.saveState(of: write)
+    }
+
     /// Makes the file agree with a phase other than `delivered`.
     func enter(_ phase: WritePhase, _ write: inout QueuedWrite) throws {
         switch phase {
@@ -137,7 +159,7 @@ struct WriteRecorder {
         case .unconfirmed: .unconfirmed
         case .notAttempted: .notAttempted
         case .failed(let error) where error.kind == .tooLarge: .tooLarge
-        case .failed(let error): error.provesNothingHappened ? .notAttempted : .noAnswer
+        case .failed(let error): error.didNothing ? .notAttempted : .noAnswer
         }
     }
 
@@ -187,7 +209,14 @@ struct WriteRecorder {
             else { return nil }
             return usable(record, in: collection)
         }
+        guard outcome.isExistingRecord, let existing = returned.first, let change = write.body.change else {
+            return try acceptance.record(returned: returned)
+        }
+        acceptance.uncheckedAnswer = nil
+        acceptance.write.frozen?.highestRows = nil
         try acceptance.record(returned: returned)
+        try UnconfirmedRecords(transaction: transaction).keepDifferences(
+            of: change.parts.sent, madeAt: write.body.madeAt, from: existing.copy.fields, at: existing.reference)
     }
 
     private func result(_ record: ServerRecord) -> HistoryTables.ActionEnd.Returned? {

@@ -5,13 +5,17 @@ struct FileStaging {
     let database: Database
 
     /// The row comes first, so that a crash leaves no bytes that the store does not know of.
-    func stage(contentType: String, write: @escaping @Sendable (URL) throws -> Void) async throws -> OfflineFile {
+    func stage(contentType: String, name: String?, write: @escaping @Sendable (URL) throws -> Void) async throws
+        -> OfflineFile
+    {
         guard !contentType.isEmpty, contentType.utf8.allSatisfy({ (0x20...0x7E).contains($0) }) else {
             throw MailboatError(.invalidRecord, "A file's content type must be printable ASCII, such as 'image/jpeg'.")
         }
         let folder = database.folder
         let options = database.options
-        let file = StagedFile(key: options.random.key(), contentType: contentType, stagedAt: Timestamp(options.clock))
+        let file = StagedFile(
+            key: options.random.key(), contentType: contentType, name: name.flatMap { Self.name($0, for: contentType) },
+            stagedAt: Timestamp(options.clock))
         try await database.write { try $0.files.save(file) }
         try await options.executor.runFileWork { [database] in
             let url = folder.file(file.key)
@@ -34,6 +38,31 @@ struct FileStaging {
             }
         }
         return OfflineFile(key: file.key, contentType: contentType)
+    }
+
+    /// Where a file's bytes are, under a name with its ending, which players and previews go by. That is a second link to
+    /// the bytes, so it takes no room, and it goes with them.
+    func url(of key: String) -> URL? {
+        let url = database.folder.file(key)
+        guard StoreFolder.exists(url) else { return nil }
+        do {
+            let file = try database.readNow { try $0.files.file(key) }
+            let ending =
+                file?.name.flatMap(FileEnding.of(name:)) ?? file.flatMap { FileEnding.of(type: $0.contentType) }
+            guard let link = ending.map(url.appendingPathExtension) else { return url }
+            do { try FileManager.default.linkItem(at: url, to: link) } catch  where StoreFolder.exists(link) {}
+            return link
+        } catch {
+            database.report(error)
+            return url
+        }
+    }
+
+    /// A name as a server should get it: without folders, and with an ending.
+    private static func name(_ given: String, for contentType: String) -> String? {
+        guard let name = given.split(separator: "/").last.map(String.init) else { return nil }
+        guard FileEnding.of(name: name) == nil, let ending = FileEnding.of(type: contentType) else { return name }
+        return "\(name).\(ending)"
     }
 
     /// A failure is only reported, since the next pass tries again.

@@ -54,7 +54,9 @@ struct RecordViews {
         let address = RecordAddress(collection, key)
         let queued = try transaction.writes.changing(address)
         let placeholder = server == nil ? try placeholder(of: address) : nil
-        guard server != nil || placeholder != nil || !queued.isEmpty else {
+        let isHeld = server != nil || placeholder != nil || !queued.isEmpty
+        let unconfirmed = isHeld ? nil : try UnconfirmedRecords(transaction: transaction).view(of: address)
+        guard isHeld || unconfirmed != nil else {
             if let old { try records.remove(old) }
             return nil
         }
@@ -65,6 +67,10 @@ struct RecordViews {
             row.json = view.lastShown?.bytes ?? old?.json ?? JSONObject().bytes
             row.visibility = view.fields == nil ? .deleted : .visible
             row.state = view.state
+        } else if let unconfirmed {
+            row.server = JSONObject().bytes
+            row.json = unconfirmed.bytes
+            row.state = .rejected
         } else if try transaction.issues.needsAttention(address) {
             row.state = .rejected
         }

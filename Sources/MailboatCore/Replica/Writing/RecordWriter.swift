@@ -120,7 +120,9 @@ package struct RecordWriter {
         }
         change.fields = change.fields.removing(collection.unsentKeys)
         change.seen = change.seen.keeping(change.fields.keys)
-        if !change.fields.isEmpty, try !Compaction(transaction: transaction).absorb(change, at: record) {
+        if !change.fields.isEmpty, row.isUnconfirmed {
+            try UnconfirmedRecords(transaction: transaction).add(change, leaving: edited, to: record)
+        } else if !change.fields.isEmpty, try !Compaction(transaction: transaction).absorb(change, at: record) {
             let body = try transaction.outbox.append(WriteBody(change, at: transaction.options.clock.now)).body
             if collection.localKeys.isEmpty {
                 return try transaction.views(collection).showLatest(change, of: body, at: record.key)
@@ -191,6 +193,8 @@ package struct RecordWriter {
         guard let row = try records.row(record.key), let view = try row.view else { return false }
         if schema.isLocalOnly {
             try records.remove(row)
+        } else if row.isUnconfirmed {
+            try UnconfirmedRecords(transaction: transaction).delete(record)
         } else {
             if try !Compaction(transaction: transaction).cancelCreate(of: record, row: row) {
                 var change = Change(

@@ -1,4 +1,4 @@
-/// A file in a record, an action or a draft. Get one from ``OfflineStore/stage(_:contentType:)``.
+/// A file in a record, an action or a draft. Get one from ``OfflineStore/stage(_:contentType:name:)``.
 ///
 /// The store keeps the bytes for as long as a write, an issue or a draft needs them, and uploads them before the write
 /// that holds them. The server gets, and later gives back, whatever its upload answered: an id, a path or a URL.
@@ -28,7 +28,7 @@ public struct OfflineFile: Codable, Hashable, Sendable, FileValue {
     /// False only if some JSON surely holds no staged file.
     static func mayAppear(in json: [UInt8]) -> Bool { POSIX.bytes(json, contain: prefix) }
 
-    static func key(in text: String) -> String? {
+    package static func key(in text: String) -> String? {
         guard prefix.withUTF8Buffer({ text.utf8.starts(with: $0) }) else { return nil }
         let key = String(text.dropFirst(prefix.utf8CodeUnitCount).prefix(36))
         return key.isUUID ? key : nil

@@ -1,4 +1,4 @@
-/// A record's row. It exists while there is a server copy or a queued change.
+/// A record's row. It exists while there is a server copy, a queued change, or a create whose outcome is unknown.
 struct RecordRow {
     // These numbers are in the file, and in SQL.
     enum Visibility: Int64 { case visible = 0, deleted = 1, unreadable = 2 }
@@ -16,6 +16,9 @@ struct RecordRow {
     var server: [UInt8]?
     /// The view. After a delete, the last one.
     var json: [UInt8]
+
+    /// Whether it shows a record that only issues hold. It then has an empty ``server``, to say that the view is no copy.
+    var isUnconfirmed: Bool { state == .rejected && server != nil }
 
     var view: JSONObject? { get throws { visibility == .deleted ? nil : try StoredJSON.object(json) } }
 }

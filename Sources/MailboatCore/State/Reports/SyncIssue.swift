@@ -55,6 +55,9 @@ public struct SyncIssue: Identifiable, Hashable, Sendable {
     public private(set) var date: Date?
     /// The issue of the create that this write depends on. Retrying that one retries this one too.
     public private(set) var cause: WriteID?
+    /// For a create of unknown outcome, the ids of the records on this device that look like it. Pass one to
+    /// `resolve(_:asExisting:)`.
+    public internal(set) var likelyTwins: [JSONValue] = []
     /// The fields in conflict.
     public var conflicts: [FieldConflict] { conflict?.fields ?? [] }
 

@@ -47,8 +47,6 @@ struct ScopeProgress: Codable, Hashable, Sendable {
 struct ListFacts: Codable, Hashable, Sendable {
     /// Rows with keys of the user's own making must not make this grow without end.
     private static let maxCarriedKeys = 1000
-    /// The sizes at which servers commonly cut a list short.
-    private static let roundSizes = [10, 15, 20, 25, 30, 50, 100, 200, 250, 500, 1000]
 
     /// The top-level keys that some row has had, if rows may be partial.
     private(set) var carriedKeys: [String] = []
@@ -68,8 +66,6 @@ struct ListFacts: Codable, Hashable, Sendable {
     var needsFiltering = false
     var wasToldOfRoundSize = false
     var wasToldOfIgnoredFilter = false
-
-    static func isRound(_ size: Int) -> Bool { roundSizes.contains(size) }
 
     mutating func carry(_ keys: Set<String>) {
         carriedKeys += keys.subtracting(carriedKeys).sorted().prefix(max(Self.maxCarriedKeys - carriedKeys.count, 0))

@@ -46,6 +46,8 @@ struct FrozenRequest: Codable, Hashable, Sendable {
     var highestRows: [String: Int64]?
     /// When a tombstone came for the record that this request creates.
     var tombstoneSeenAt: Timestamp?
+    /// When a search first found no record that this request has made.
+    var twinMissedAt: Timestamp?
 }
 
 /// A 404 in reply to a write, which may be about the record or about the route.

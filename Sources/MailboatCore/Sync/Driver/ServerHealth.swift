@@ -38,7 +38,7 @@ struct ServerHealth: Sendable {
 
     mutating func noteFailure(_ error: BackendError, about name: String) {
         isAnswering = error.kind == .cursorExpired
-        if error.provesNothingHappened || error.retryAfter != nil { return stop(for: error) }
+        if error.stopsAllRequests || error.retryAfter != nil { return stop(for: error) }
         guard error.isSilence else { return noteReply() }
         isWide = false
         silences.append(name)

@@ -61,7 +61,8 @@ struct SyncDriver: Sendable {
         repeat {
             state.hasMovedOn = false
             try admitLateWrites(transaction)
-            if let request = try choose(sources) {
+            if var request = try choose(sources) {
+                request.call = try request.call.addressed(by: PathValues(sources: sources))
                 return state.start(request, at: Timestamp(transaction.options.clock))
             }
         } while state.hasMovedOn
@@ -85,6 +86,8 @@ struct SyncDriver: Sendable {
             }
         case .lookForWrites(let looks):
             try writes.handleLooks(looks, reply, to: request, receiver: receiver, in: &state)
+        case .findTwin(let write):
+            if try writes.handleTwinPage(reply, for: write, receiver: receiver, in: &state) { stage = .pulling }
         case .upload(let file, let write):
             try writes.handleUpload(of: file, for: write, reply, receiver: receiver, in: &state)
         case .probe:
@@ -169,6 +172,7 @@ struct SyncDriver: Sendable {
             try addPullsForReceipts(sources)
             stage = .listingForReceipts
         case .listingForReceipts:
+            try PathValues(sources: sources).dropUnaddressableNotes()
             reads.startOver()
             stage = .rereading
         case .rereading:

@@ -13,6 +13,15 @@ package struct SyncRequest: Sendable {
             request.settlesDoubt = settlesDoubt
             return .read(request, collection)
         }
+
+        /// The call with the values that its route's path needs. A write and a file have theirs already.
+        func addressed(by values: PathValues) throws -> Call {
+            switch self {
+            case .pull(let request): .pull(try values.adding(to: request))
+            case .read(let request, let collection): .read(try values.adding(to: request, in: collection), collection)
+            case .push, .upload: self
+            }
+        }
     }
 
     let id: Int
@@ -93,6 +102,7 @@ struct OpenRequest: Sendable {
         case send([WriteAgenda.Sending])
         case lookForWrites([WriteAgenda.Look])
         case upload(OutgoingFile, write: Int64)
+        case findTwin(write: Int64)
         /// Finds out how much is failing.
         case probe
         case page(scope: Int64)
@@ -101,7 +111,7 @@ struct OpenRequest: Sendable {
         case reread([ReadAgenda.Look])
     }
 
-    let call: SyncRequest.Call
+    var call: SyncRequest.Call
     let purpose: Purpose
     /// The collection or action that a failure is put down to.
     let name: String

@@ -54,7 +54,8 @@ public struct RESTChanges: Sendable {
     var parameter: String?
     var cursor = Cursor.etag
     var deleted: Tombstones?
-    var sendsFilters = true
+    var sendsFilters: Bool?
+    var format: String?
     var relistAfter: Duration?
 
     /// Sends the list's `ETag` in `If-None-Match`, and lists afresh unless the answer is 304. A longer list is asked for page
@@ -67,16 +68,19 @@ public struct RESTChanges: Sendable {
     ///   - parameter: The query item.
     ///   - cursor: Where its value comes from.
     ///   - deleted: How deletions are told. With nil, they show only when the scope is next listed.
-    ///   - sendsFilters: Pass false if a filter hides tombstones. Changes are then asked for without the scope's
-    ///     parameters, and the store filters them, so each parameter must be a declared field.
+    ///   - format: How the cursor is written, if not as it came. In it `{cursor}` is the cursor as it came, and `{time}` is
+    ///     its time in UTC, in whole seconds and with no zone: `">={time}Z"`.
+    ///   - sendsFilters: Whether changes are asked for with the scope's parameters. Without them the store filters, and so
+    ///     sees a record leave the scope, but each must be a declared field. By default, a cursor that is a time goes
+    ///     without those that the store can filter by. Pass false if a filter hides tombstones.
     ///   - relistAfter: How often to list afresh all the same, which finds whatever the changes missed.
     public static func since(
-        _ parameter: String, cursor: Cursor, deleted: Tombstones?, sendsFilters: Bool = true,
+        _ parameter: String, cursor: Cursor, deleted: Tombstones?, format: String? = nil, sendsFilters: Bool? = nil,
         relistAfter: Duration? = .seconds(86_400)
     ) -> RESTChanges {
         RESTChanges(
-            parameter: parameter, cursor: cursor, deleted: deleted, sendsFilters: sendsFilters, relistAfter: relistAfter
-        )
+            parameter: parameter, cursor: cursor, deleted: deleted, sendsFilters: sendsFilters, format: format,
+            relistAfter: relistAfter)
     }
 }
 
@@ -116,6 +120,24 @@ extension RESTChanges {
         }
     }
 
+    /// A place's query items as the server takes them.
+    func written(_ query: JSONObject) -> JSONObject {
+        guard let format, let parameter, let value = query[parameter] else { return query }
+        var unit = Duration.seconds(1)
+        if case .stamp(_, _, let own) = cursor.source { unit = own }
+        let seconds = Self.time(value, unit: unit).flatMap { Int64(exactly: $0.rounded(.down) * 1e6) }
+        let time = seconds.map { String(ISO8601.text(microseconds: $0).dropLast()) } ?? value.plainText
+        return query.merging([
+            parameter: .string(Template.fill(format, with: ["cursor": value.plainText, "time": time]))
+        ])
+    }
+
+    /// The scope's parameters that a request for changes goes without.
+    func omittedParameters(of request: PullRequest) -> [String] {
+        guard let sendsFilters else { return goesByTimestamps ? request.judgedParameters : [] }
+        return sendsFilters ? [] : request.parameters.keys
+    }
+
     var goesByTimestamps: Bool {
         if case .stamp = cursor.source { true } else { false }
     }
@@ -128,7 +150,7 @@ extension RESTChanges {
         deleted?.path.flatMap { response.value(at: $0.steps)?.arrayValue } ?? []
     }
 
-    private static func time(_ value: JSONValue, unit: Duration) -> Double? {
+    static func time(_ value: JSONValue, unit: Duration) -> Double? {
         let time =
             value.stringValue.flatMap(ISO8601.microseconds).map { Double($0) / 1e6 }
             ?? value.doubleValue.map { $0 * (unit / .seconds(1)) }

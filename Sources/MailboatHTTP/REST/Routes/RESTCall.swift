@@ -8,6 +8,7 @@ public struct RESTCall: Sendable {
     private let headers: TransportHeaders
     private let body: JSONValue?
     private var link: String?
+    private var encoding = RESTStyle.BodyEncoding.json
 
     /// Creates a request. In `query` an array repeats its item, and null leaves the item out.
     public init(
@@ -61,12 +62,33 @@ public struct RESTCall: Sendable {
         RESTCall("DELETE", path, query: query, headers: headers, body: body)
     }
 
+    /// This request with its body sent in another way: `.post("replies", body: fields).encoded(as: .form)`.
+    public func encoded(as encoding: RESTStyle.BodyEncoding) -> RESTCall {
+        var call = self
+        call.encoding = encoding
+        return call
+    }
+
     /// The route's name in messages.
     var route: String { link == nil ? path.template : "at the link that it gave" }
 
-    func resolved(filledFrom values: JSONObject = [:]) throws -> HTTPCall {
-        let target = try link.map { .link($0) } ?? path.target(filledFrom: values, query: query.filtered { !$1.isNull })
+    /// - Parameter files: The staged files that the body may hold. With any, it becomes a multipart form.
+    func resolved(filledFrom values: JSONObject = [:], files: [OutgoingFile] = [], style: RESTStyle = RESTStyle())
+        throws -> HTTPCall
+    {
+        let target =
+            try link.map { .link($0) } ?? path.target(filledFrom: values, query: style.filters.items(of: query))
         var call = HTTPCall(method, target, json: body)
+        if let body, encoding != .json || !files.isEmpty {
+            let fields = try FormEncoding.fields(of: body, filters: style.filters)
+            if encoding == .form, files.isEmpty {
+                call.headers["Content-Type"] = FormEncoding.contentType
+                call.body = .data(FormEncoding.data(of: fields))
+            } else {
+                call.body = nil
+                call.form = MultipartForm(fields, files: files)
+            }
+        }
         for (name, value) in headers.fields { call.headers[name] = value }
         return call
     }

@@ -1,3 +1,4 @@
+import Foundation
 import MailboatCore
 
 /// A path below a backend's base URL, such as `"statuses/\(id)/favourite"` or `"teams/{team}/notes/{id}"`.
@@ -59,6 +60,35 @@ public struct RESTPath: Sendable, ExpressibleByStringInterpolation {
 
     var placeholders: [String] { pieces.compactMap { if case .placeholder(let name) = $0 { name } else { nil } } }
 
+    /// The record's fields that the placeholders start at: `issue` for `{issue.number}`.
+    var fields: [String] { placeholders.map { String($0.prefix { $0 != "." }) } }
+
+    /// Whether it is written from the base URL on, and not from the place of its resource.
+    var isAbsolute: Bool { if case .slash = pieces.first { true } else { false } }
+
+    /// What is wrong with it, whatever values it is given.
+    var mistake: String? {
+        for case .text(let text) in pieces {
+            if text.contains("?") { return "has a '?' in the path \(template). Give its query as 'query'" }
+            if text.contains(where: "{}".contains) { return "has a brace without its partner in the path \(template)" }
+        }
+        return nil
+    }
+
+    /// This path with another below it, unless that is absolute.
+    func appending(_ other: RESTPath) -> RESTPath {
+        other.isAbsolute ? other : RESTPath(pieces: pieces + [.slash] + other.pieces)
+    }
+
+    /// This path with a suffix such as `.json` or a slash, unless it has an ending of its own.
+    func ending(in suffix: String, slash: Bool) -> RESTPath {
+        if case .slash = pieces.last { return self }
+        if case .text(let text) = pieces.last, !suffix.isEmpty, text.hasSuffix(suffix) { return self }
+        return RESTPath(pieces: pieces + (suffix.isEmpty ? [] : [.text(suffix)]) + (slash ? [.slash] : []))
+    }
+
+    private init(pieces: [Piece]) { self.pieces = pieces }
+
     /// The path for messages, without the values in it.
     var template: String {
         let texts = pieces.map { piece in
@@ -72,21 +102,25 @@ public struct RESTPath: Sendable, ExpressibleByStringInterpolation {
         return "'\(texts.joined())'"
     }
 
-    func target(filledFrom values: JSONObject, query: JSONObject) throws -> HTTPCall.Target {
+    func target(filledFrom values: JSONObject, query: [URLQueryItem] = []) throws -> HTTPCall.Target {
         var segments: [String?] = [nil]
         for piece in pieces {
             guard let text = try text(of: piece, values: values) else {
                 segments.append(nil)
                 continue
             }
+            // With a suffix after it, an empty id would still name another route.
+            guard !text.isEmpty else { throw emptyPart }
             segments[segments.count - 1] = (segments[segments.count - 1] ?? "") + text
         }
         let written = segments.compactMap(\.self)
-        guard written.allSatisfy(BaseURL.isSegment) else {
-            throw MailboatError(.invalidRecord, "A part of the path \(template) cannot be empty, '.' or '..'.")
-        }
+        guard written.allSatisfy(BaseURL.isSegment) else { throw emptyPart }
         let endsInSlash = !written.isEmpty && segments[segments.count - 1] == nil
-        return .path(written, trailingSlash: endsInSlash, query: query.queryItems)
+        return .path(written, trailingSlash: endsInSlash, query: query)
+    }
+
+    private var emptyPart: MailboatError {
+        MailboatError(.invalidRecord, "A part of the path \(template) cannot be empty, '.' or '..'.")
     }
 
     /// Nil for a slash.
@@ -98,7 +132,12 @@ public struct RESTPath: Sendable, ExpressibleByStringInterpolation {
             guard text.contains("?") else { return text }
             throw MailboatError(.invalidConfiguration, "A route's path cannot hold a '?'. Give its query as 'query:'.")
         case .value(let given): value = given
-        case .placeholder(let name): value = values[name]
+        case .placeholder(let name):
+            guard let text = values[path: name]?.idText else {
+                throw MailboatError(
+                    .invalidRecord, "The path \(template) needs a string or an integer for '{\(name)}', and has none.")
+            }
+            return text
         }
         guard let text = value?.idText else {
             throw MailboatError(.invalidRecord, "The path \(template) needs a string or an integer where it has none.")

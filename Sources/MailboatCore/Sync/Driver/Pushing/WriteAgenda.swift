@@ -149,7 +149,7 @@ struct WriteAgenda: Sendable {
             group.kinds.append(kind)
             group.records += records
             group.assignsIDsIn += gettingIDs.map(\.id)
-            group.isClosed = goesAlone
+            group.isClosed = goesAlone || group.twinSearch != nil
             return true
         case .movedOn:
             return try roster.begun[id] == nil || consider(id, &group, &window, mayUpload: mayUpload, sources, &state)
@@ -170,12 +170,24 @@ struct WriteAgenda: Sendable {
     ) throws -> Turn {
         let receiver = RecordReceiver(sources, askedAt: Timestamp(sources.transaction.options.clock))
         let recorder = WriteRecorder(receiver: receiver)
+        let freezer = WriteFreezer(sources: sources, folder: state.folder)
         switch need {
         case .nothing:
-            return try join(&write, &group, sources)
+            return try join(&write, &group, freezer)
         case .upload:
             // An upload is a request of its own, and joins no group.
             return .mustWait
+        case .twin(let rule):
+            guard group.isEmpty else { return .mustWait }
+            guard let sent = try freezer.request(for: write, followsDoubt: true) else {
+                return try meet(.enter(.outcomeUnknown(wasRestored: true)), of: &write, &group, sources, &state)
+            }
+            let search = roster.begun[write.id]?.twinSearch ?? TwinSearch(rule, at: receiver.askedAt)
+            roster.begun[write.id]?.twinSearch = search
+            group.twinSearch = OpenRequest(
+                call: .pull(try search.request(for: sent, sources.transaction)), purpose: .findTwin(write: write.id),
+                name: write.body.name)
+            return .joined
         case .wait(let reason):
             try roster.wait(&write, reason: reason, recorder, &state)
         case .enter(let phase):
@@ -191,7 +203,7 @@ struct WriteAgenda: Sendable {
         case .tombstones(let record, let scopes):
             switch state.listings.evidence(about: record, from: scopes, needsListing: false, at: receiver.askedAt) {
             case .pulls:
-                return try join(&write, &group, sources)
+                return try join(&write, &group, freezer)
             case .pending:
                 roster.begun[write.id]?.activity = .searching(record.collection)
                 state.hasMovedOn = true
@@ -219,11 +231,11 @@ struct WriteAgenda: Sendable {
         return .movedOn
     }
 
-    private mutating func join(_ write: inout QueuedWrite, _ group: inout WriteGroup, _ sources: RecordSources) throws
+    private mutating func join(_ write: inout QueuedWrite, _ group: inout WriteGroup, _ freezer: WriteFreezer) throws
         -> Turn
     {
-        guard group.hasRoom(for: write, on: sources.backend) else { return .mustWait }
-        guard try group.add(&write, sources) else {
+        guard group.hasRoom(for: write, on: freezer.sources.backend) else { return .mustWait }
+        guard try group.add(&write, freezer) else {
             roster.forget(write.id)
             return .movedOn
         }
@@ -242,6 +254,7 @@ struct WriteAgenda: Sendable {
         }
         if mayUpload, state.open.count(where: \.isUpload) < max(state.backend.writeConcurrency, 1) {
             roster.begun[write.id]?.activity = .uploading
+            try transaction.files.setAttempt(at: Timestamp(transaction.options.clock), of: file.key)
             group.upload = OpenRequest(
                 call: .upload(file), purpose: .upload(file, write: write.id), name: write.body.name)
             group.isClosed = true
@@ -342,6 +355,23 @@ struct WriteAgenda: Sendable {
         try blame.note(failures, isServerUp: false, mayRead: false, receiver.sources, &roster, &state)
     }
 
+    /// Returns whether the write was found to be delivered.
+    mutating func handleTwinPage(_ reply: SyncReply, for id: Int64, receiver: RecordReceiver, in state: inout PassState)
+        throws -> Bool
+    {
+        guard let write = try receiver.transaction.writes.write(id), let search = roster.begun[id]?.twinSearch.take()
+        else {
+            roster.forget(id)
+            return false
+        }
+        guard case .success(.page(let page)) = reply.result else {
+            let failures = reply.failure.map { [FailureProbe.Failure(write: id, name: write.body.name, error: $0)] }
+            try blame.note(failures ?? [], isServerUp: false, mayRead: false, receiver.sources, &roster, &state)
+            return false
+        }
+        return try roster.record(page, of: search, for: write, receiver, &state)
+    }
+
     mutating func handleUpload(
         of file: OutgoingFile, for id: Int64, _ reply: SyncReply, receiver: RecordReceiver, in state: inout PassState
     ) throws {
@@ -349,19 +379,23 @@ struct WriteAgenda: Sendable {
         roster.begun[id]?.activity = .idle
         isHeldByUpload = false
         guard case .success(.upload(let outcome)) = reply.result else {
+            if file.doubtAge == nil, reply.failure?.didNothing == true {
+                try receiver.transaction.files.setAttempt(at: nil, of: file.key)
+            }
             let failures = reply.failure.map { [FailureProbe.Failure(write: id, name: file.collection, error: $0)] }
             return try blame.note(failures ?? [], isServerUp: false, mayRead: false, receiver.sources, &roster, &state)
         }
+        try receiver.transaction.files.setAttempt(at: nil, of: file.key)
+        let end: WritePhase
         switch outcome.answer {
         case .uploaded(let reference, let validFor):
-            try recorder.recordUpload(of: file.key, as: reference, validFor: validFor)
             roster.begun[id]?.uploadedFiles.append(file.key)
-        case .rejected(let reason):
-            if var write = try receiver.transaction.writes.write(id) {
-                try recorder.enter(.setAside(.rejected, reason: reason), &write)
-            }
-            roster.forget(id)
+            return try recorder.recordUpload(of: file.key, as: reference, validFor: validFor)
+        case .rejected(let reason): end = .setAside(.rejected, reason: reason)
+        case .unknown(let reason): end = .setAside(.unknown, reason: reason)
         }
+        if var write = try receiver.transaction.writes.write(id) { try recorder.enter(end, &write) }
+        roster.forget(id)
     }
 
     mutating func handleProbe(_ reply: SyncReply, to request: OpenRequest) { blame.handleProbe(reply, to: request) }

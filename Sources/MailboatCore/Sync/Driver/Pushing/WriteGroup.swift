@@ -2,6 +2,7 @@
 struct WriteGroup {
     var looks: [WriteAgenda.Look] = []
     var upload: OpenRequest?
+    var twinSearch: OpenRequest?
     var kinds: [WriteWindow.Kind] = []
     var records: [RecordAddress] = []
     var assignsIDsIn: [Int64] = []
@@ -15,14 +16,14 @@ struct WriteGroup {
 
     var request: OpenRequest? {
         guard let first = kinds.first else { return upload }
-        var request =
-            looks.isEmpty
-            ? OpenRequest(
-                call: .push(batch), purpose: .send(sendings), name: first.name,
-                assignsIDsIn: assignsIDsIn)
-            : OpenRequest(
-                reading: looks.map(\.reference), for: .lookForWrites(looks),
-                settlesDoubt: settlesDoubt)
+        var request = OpenRequest(call: .push(batch), purpose: .send(sendings), name: first.name)
+        if let twinSearch {
+            request = twinSearch
+        } else if !looks.isEmpty {
+            request = OpenRequest(
+                reading: looks.map(\.reference), for: .lookForWrites(looks), settlesDoubt: settlesDoubt)
+        }
+        if looks.isEmpty { request.assignsIDsIn = assignsIDsIn }
         var seen = Set<Int64>()
         request.collections = records.map(\.collection).filter { seen.insert($0.id).inserted }
         request.records = records
@@ -36,13 +37,15 @@ struct WriteGroup {
 
     /// Freezes a write, or repeats it as it was frozen, and adds it to the batch. Returns false if merging it left nothing
     /// to send.
-    mutating func add(_ write: inout QueuedWrite, _ sources: RecordSources) throws -> Bool {
+    mutating func add(_ write: inout QueuedWrite, _ freezer: WriteFreezer) throws -> Bool {
+        let sources = freezer.sources
         var attempt = WritePhase.Attempt()
         attempt.followsDoubt = write.frozen != nil
         attempt.isDeduplicated = sources.isDeduplicated(write)
         attempt.isSecondTry = write.miss != nil
-        let freezer = WriteFreezer(transaction: sources.transaction)
-        guard try attempt.followsDoubt || freezer.freeze(&write), let request = try freezer.request(for: write) else {
+        guard try attempt.followsDoubt || freezer.freeze(&write),
+            let request = try freezer.request(for: write, followsDoubt: attempt.followsDoubt)
+        else {
             return false
         }
         if sources.backend.maxBatchCount > 1 { byteCount += write.body.payload.bytes.count }

@@ -7,6 +7,8 @@ enum WriteNeed {
     case look(RecordReference, needsListing: Bool)
     /// These scopes' changes must be pulled, in case they hold a tombstone for the record that it creates.
     case tombstones(of: RecordAddress, from: [Scope])
+    /// The server must be searched for the record that an attempt in doubt may have made.
+    case twin(TwinRule)
     /// It goes to this phase without a word from the server.
     case enter(WritePhase)
     /// It ends so, but only while the server answers. Otherwise a captive portal would turn the whole queue into issues.
@@ -33,8 +35,8 @@ enum WriteNeed {
         case .mayRepeat:
             self = try Self.beforeRepeating(write, readable?.record, sources)
         default:
-            if let file = try WriteFreezer(transaction: sources.transaction).pendingUpload(
-                of: write, uploaded: uploaded, in: folder)
+            if let file = try WriteFreezer(sources: sources, folder: folder).pendingUpload(
+                of: write, uploaded: uploaded)
             {
                 self = .upload(file)
             } else {
@@ -50,9 +52,14 @@ enum WriteNeed {
     }
 
     private static func withoutReadBack(of write: QueuedWrite, in phase: WritePhase, _ sources: RecordSources)
-        -> WriteNeed
+        throws -> WriteNeed
     {
         let wasRestored = write.frozen?.key == nil
+        if !wasRestored, let rule = try sources.twinRule(for: write),
+            rule.provesAbsence || !sources.isSafeToRepeat(write)
+        {
+            return .twin(rule)
+        }
         if case .missed = phase { return .enter(.awaitingSecondTry(afterDoubt: true)) }
         guard sources.isSafeToRepeat(write) else {
             return .proofThatServerIsUp(before: .outcomeUnknown(wasRestored: wasRestored))

@@ -15,6 +15,7 @@ struct WriteRoster: Sendable {
         /// The version that its last attempt named.
         var sentVersion: String?
         var uploadedFiles: [String] = []
+        var twinSearch: TwinSearch?
 
         var mayBePassed: Bool {
             switch activity {
@@ -90,11 +91,50 @@ struct WriteRoster: Sendable {
         }
     }
 
+    /// Moves a write on by a page of the search for its twin. Returns whether it was delivered.
+    mutating func record(
+        _ page: PullPage, of search: TwinSearch, for write: QueuedWrite, _ receiver: RecordReceiver,
+        _ state: inout PassState
+    ) throws -> Bool {
+        let recorder = WriteRecorder(receiver: receiver)
+        var search = search
+        var write = write
+        let phase: WritePhase
+        switch try search.take(page, for: write, receiver.sources) {
+        case .morePages:
+            begun[write.id]?.twinSearch = search
+            phase = .inDoubt
+        case .twin(let twin):
+            var touched = TouchedScopes(receiver.sources)
+            try touched.add(write)
+            state.outcome.touchedScopes.formUnion(touched.ids)
+            try recorder.recordTwin(twin, of: write)
+            state.listings.noteWritten(twin.address)
+            phase = .delivered
+        case .tooEarly:
+            try recorder.recordMissingTwin(of: &write)
+            try wait(&write, reason: TwinSearch.waitingReason, recorder, &state)
+            return false
+        case .absent:
+            phase = .queued
+            try recorder.enter(phase, &write)
+        case .unclear:
+            phase = .outcomeUnknown(wasRestored: false)
+            try recorder.enter(phase, &write)
+        }
+        try move(write, to: phase, recorder, &state)
+        return phase == .delivered
+    }
+
     /// Lets go of a write whose phase is an end, and gives any other its next turn.
     mutating func move(
         _ write: QueuedWrite, to phase: WritePhase, _ recorder: WriteRecorder, _ state: inout PassState
     ) throws {
         switch phase {
+        case .delivered where write.body.change?.parts.rest != nil:
+            // The fields that its request left out are still in its place, and go next.
+            begun[write.id] = nil
+            cursor.rewind(to: write.id - 1)
         case .delivered, .gone, .setAside:
             if phase == .delivered || (phase == .gone && write.body.operation == .delete) {
                 state.outcome.report.pushed += 1

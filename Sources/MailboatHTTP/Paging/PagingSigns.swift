@@ -12,7 +12,7 @@ struct PagingSigns {
     /// The keys that hold a link or a cursor.
     private static let nextKeys = [
         "next", "next_url", "next_page", "next_page_url", "nextLink", "@odata.nextLink", "next_cursor", "nextCursor",
-        "next_token", "nextToken", "next_page_token", "nextPageToken", "cursor",
+        "odata.nextLink", "next_token", "nextToken", "next_page_token", "nextPageToken", "cursor",
     ]
     private static let moreKeys = [
         "has_more", "hasMore", "has_next", "hasNext", "has_next_page", "hasNextPage", "more",
@@ -20,7 +20,7 @@ struct PagingSigns {
     private static let totalKeys = [
         "count", "total", "total_count", "totalCount", "totalItems", "totalElements", "total_results",
     ]
-    private static let totalHeaders = ["X-Total-Count", "X-Total", "X-WP-Total"]
+    static let totalHeaders = ["X-Total-Count", "X-Total", "X-WP-Total"]
 
     var ending: PullPage.Ending
     /// The next page's address, as the server wrote it.
@@ -83,7 +83,7 @@ extension PagingSigns {
     private static func fields(around path: [String], in response: TransportResponse) -> [Field] {
         let list = Array(path.prefix { $0 != "*" })
         guard !list.isEmpty else { return [] }
-        let body = response.json
+        let body = response.json(withoutListAt: list)
         func members(at path: [String]) -> [Field] {
             let object = path.reduce(Optional(body)) { $0?[$1] }?.objectValue ?? [:]
             return object.map { Field(path: path + [$0.key], value: $0.value) }.filter { $0.path != list }

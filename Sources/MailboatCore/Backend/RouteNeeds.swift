@@ -1,0 +1,84 @@
+/// What a backend's routes for one collection or action need of the engine, beyond a record's id and changes.
+///
+/// It travels in ``PushTraits``, so that it passes through any wrapper that passes those on.
+package struct RouteNeeds: Sendable {
+    /// The fields whose values the routes put in their paths. A dotted one may lead through a reference, as `issue.owner`
+    /// does.
+    package var pathFields: [String] = []
+    /// Those of them without which a record cannot be read.
+    package var readFields: [String] = []
+    /// The fields that a create takes, or nil for all. The others follow as an edit.
+    package var createKeys: [String]?
+    /// The fields that are each edited by a request of their own.
+    package var separateKeys: [String] = []
+    package var twin: TwinRule?
+    /// The fields that the routes name, which are checked when the store opens.
+    package var namedFields: [NamedField] = []
+    /// What is wrong with the routes, whatever the store's collections are.
+    package var mistake: String?
+
+    package init() {}
+
+    /// The keys of a change that must wait for a later request.
+    func deferredKeys(of change: Change, in schema: CollectionSchema) -> [String] {
+        let ignored = schema.keys(withAccess: .serverOnly) + [schema.idKey]
+        let keys = change.fields.removing(ignored).keys
+        switch change.kind {
+        case .create:
+            guard let createKeys else { return [] }
+            let fixed = schema.keys(withAccess: .createOnly)
+            return keys.filter { !createKeys.contains($0) && !fixed.contains($0) }
+        case .patch:
+            let separate = keys.filter(separateKeys.contains)
+            return separate.count == keys.count ? Array(separate.dropFirst()) : separate
+        case .delete:
+            return []
+        }
+    }
+}
+
+/// A field that a route names.
+package struct NamedField: Sendable {
+    package let path: String
+    /// Where it is named, as a message puts it: "the placeholder '{owner}'".
+    package let place: String
+    /// Whether dots in it can only lead through a reference, and not into a nested object.
+    package let needsReference: Bool
+
+    package init(_ path: String, in place: String, needsReference: Bool = false) {
+        self.path = path
+        self.place = place
+        self.needsReference = needsReference
+    }
+}
+
+/// How to recognise a write's *twin*: the record that it made, although its answer was lost.
+package struct TwinRule: Sendable {
+    /// The twin's collection.
+    package var collection: String
+    /// The twin's fields that must match, each with the key of the write that holds its value. With none, all that the
+    /// write and the row both have must match.
+    package var matching: [String: String]
+    /// Whether the search leaves out records from before the attempt.
+    package var isTimed: Bool
+
+    package init(in collection: String, matching: [String: String] = [:], isTimed: Bool = false) {
+        self.collection = collection
+        self.matching = matching
+        self.isTimed = isTimed
+    }
+
+    /// Only the app can promise that a search would find the twin. Otherwise the list may hide it, or show it altered.
+    var provesAbsence: Bool { !matching.isEmpty }
+
+    func matches(_ row: JSONObject, sent: JSONObject) -> Bool {
+        var pairs = matching.map { (row[path: $0.key], sent[path: $0.value]) }
+        if matching.isEmpty { pairs = sent.compactMap { key, value in row[key].map { ($0, value) } } }
+        return pairs.contains { $1?.isBlank == false } && pairs.allSatisfy(Self.areAlike)
+    }
+
+    private static func areAlike(_ shown: JSONValue?, _ sent: JSONValue?) -> Bool {
+        if shown?.isBlank != false, sent?.isBlank != false { return true }
+        return shown.isTidiedForm(of: sent)
+    }
+}
