@@ -1,4 +1,4 @@
-.PHONY: test demo lint apple-check soak bench headers couchdb servers
+.PHONY: test demo lint apple-check soak bench headers couchdb gitea servers slow-servers
 .PHONY: build snippets docs api-check install examples
 
 PYTHON := .build/venv/bin/python
@@ -17,7 +17,7 @@ demo: headers
 
 # APP=NAME runs one app's scenario, and with SERVE=1 only its server.
 # It needs a build folder of its own: in a shared one, SwiftPM runs the other package's cached plan.
-examples: headers
+examples: headers gitea
 	@Scripts/install-python.sh Tests/Servers/requirements.txt
 	@Scripts/install-postgres.sh
 	swift build --package-path Examples --scratch-path .build/examples
@@ -59,7 +59,7 @@ apple-check: headers
 	python3 -B Scripts/Manual/snippets.py --apple .build/AppleSnippets
 	python3 -B Scripts/AppleCheck/check.py .build/AppleSnippets
 
-soak: headers servers
+soak: headers servers slow-servers
 	@Scripts/install-system.sh links
 	MAILBOAT_SOAK=1 swift test -c release
 	.build/release/mailboat-cli simulate --seeds 10000
@@ -87,7 +87,11 @@ couchdb:
 	@Scripts/install-conda.sh couchdb 3.3.1 || \
 		{ [ -z "$$CI" ] && echo "WARNING: CouchDB could not be installed, so its tests will be skipped." >&2; }
 
-servers: couchdb
+gitea:
+	@Scripts/install-conda.sh gitea 1.25.5 || \
+		{ [ -z "$$CI" ] && echo "WARNING: Gitea could not be installed, so its tests will be skipped." >&2; }
+
+servers: couchdb gitea
 	@Scripts/install-python.sh Tests/Servers/requirements.txt && \
 		Scripts/install-python.sh Tests/Servers/graphene-requirements.txt graphene || \
 		{ [ -z "$$CI" ] && echo "WARNING: the test servers could not be installed, so their tests will be skipped." >&2; }
@@ -95,3 +99,8 @@ servers: couchdb
 		{ [ -z "$$CI" ] && echo "WARNING: nginx could not be installed, so its tests will be skipped." >&2; }
 	@Scripts/install-postgres.sh || \
 		{ [ -z "$$CI" ] && echo "WARNING: PostgreSQL could not be installed, so its tests will be skipped." >&2; }
+
+# Rails, Laravel, Redmine and WordPress, from Debian's packages.
+slow-servers:
+	@Scripts/install-system.sh slow-servers && Scripts/install-wordpress.sh || \
+		{ [ -z "$$CI" ] && echo "WARNING: the slow servers could not be installed, so their tests will be skipped." >&2; }

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the Debian packages that are missing. A Mac already has SQLite and zlib.
-# Usage: install-system.sh headers | python | links
+# Usage: install-system.sh headers | python | links | slow-servers
 set -eu
 [ "$(uname -s)" = Linux ] || exit 0
 
@@ -16,6 +16,15 @@ python)
 links)
     PATH="$PATH:/usr/sbin:/sbin" command -v ip >/dev/null || missing=" iproute2"
     ;;
+slow-servers)
+    # None of these runs a daemon: the packages that would, such as mariadb-server and passenger, are left out.
+    for package in ruby-rails ruby-sqlite3 ruby-webrick redmine-sqlite redmine \
+        php-cli php-sqlite3 php-laravel-framework php-mysql php-gd php-getid3 php-xml \
+        mariadb-server-core mariadb-client-core; do
+        [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+            missing="$missing $package"
+    done
+    ;;
 esac
 [ -n "$missing" ] || exit 0
 
@@ -28,4 +37,4 @@ sudo=
 echo "Installing$missing" >&2
 $sudo apt-get update -qq
 # shellcheck disable=SC2086
-$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $missing
+$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
