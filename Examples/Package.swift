@@ -1,7 +1,7 @@
 // swift-tools-version: 6.2
 import PackageDescription
 
-let apps = ["ForumReader", "TastingLog", "WatchList", "FoodShare", "Noticeboard"]
+let apps = ["ForumReader", "TastingLog", "WatchList", "FoodShare", "Noticeboard", "IssueTracker"]
 
 func mailboat(_ product: String) -> Target.Dependency { .product(name: product, package: "mailboat") }
 
@@ -16,6 +16,7 @@ let package = Package(
         .target(name: "WatchList", dependencies: [mailboat("Mailboat")]),
         .target(name: "FoodShare", dependencies: [mailboat("Mailboat"), mailboat("MailboatSupabase")]),
         .target(name: "Noticeboard", dependencies: [mailboat("Mailboat")]),
+        .target(name: "IssueTracker", dependencies: [mailboat("Mailboat")]),
         .executableTarget(
             name: "Scenarios",
             dependencies: apps.map { .target(name: $0) } + [mailboat("MailboatTesting"), mailboat("MailboatUI")]),

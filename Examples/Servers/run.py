@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import food_server
+import gitea_server
 import plain_server
 import serving
 from forum_server import Forum
@@ -19,7 +20,7 @@ from plain_contract import Contract
 from tasting_server import Tastings
 from watch_server import Shows
 
-APPS = ["ForumReader", "TastingLog", "WatchList", "FoodShare", "Noticeboard"]
+APPS = ["ForumReader", "TastingLog", "WatchList", "FoodShare", "Noticeboard", "IssueTracker"]
 CONTRACTS: dict[str, Callable[[str], Contract]] = {
     "ForumReader": Forum,
     "TastingLog": Tastings,
@@ -35,6 +36,11 @@ def serve(app: str, port: int, programs: Path) -> Iterator[dict[str, str]]:
     if app == "FoodShare":
         with food_server.serve(port, programs / "mailboat-cli") as environment:
             yield environment
+        return
+    if app == "IssueTracker":
+        with gitea_server.serve(port) as access:
+            ada, bob = (user["Authorization"].split()[-1] for user in (access["headers"], access["rival"]))
+            yield {"SERVER_URL": access["url"], "ADA_TOKEN": ada, "BOB_TOKEN": bob}
         return
     state = plain_server.State(port, Contract)
     listener = serving.Listener(port, lambda client, address: plain_server.Handler(client, address, state))

@@ -171,7 +171,7 @@ import Testing
         let (gate, started) = (DispatchSemaphore(value: 0), Locked(0))
         let stagings = (0..<8).map { _ in
             Task {
-                try await FileStaging(database: store.database).stage(contentType: "text/plain") { url in
+                try await FileStaging(database: store.database).stage(contentType: "text/plain", name: nil) { url in
                     started.withValue { $0 += 1 }
                     gate.wait()
                     try Data().write(to: url)

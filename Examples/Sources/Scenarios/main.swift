@@ -6,6 +6,7 @@ let scenarios: [String: @MainActor (Server) async throws -> Void] = [
     "WatchList": { try await WatchListScenario($0).run() },
     "FoodShare": { try await FoodScenario($0).run() },
     "Noticeboard": { try await NoticeScenario($0).run() },
+    "IssueTracker": { try await IssueScenario($0).run() },
 ]
 
 do {

@@ -14,6 +14,10 @@ package enum Python {
         FileManager.default.fileExists(atPath: root.appending(path: ".build/venv/installed-\(requirements)").path)
     }
 
+    static func hasBuilt(_ path: String) -> Bool {
+        isInstalled && FileManager.default.fileExists(atPath: root.appending(path: ".build/\(path)").path)
+    }
+
     static func script(_ name: String) -> URL { root.appending(path: "Tests/Servers/\(name).py") }
 }
 
