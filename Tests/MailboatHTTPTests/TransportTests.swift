@@ -69,6 +69,32 @@ struct TransportTests {
         }
     #endif
 
+    #if os(Linux)
+        /// Foundation would trap when the trailer came.
+        @Test func aReplyThatAnnouncesATrailerIsDroppedBeforeItsEnd() async throws {
+            let head = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nTrailer: X-Sum\r\n\r\n2\r\n[]\r\n"
+            try await server.script(.raw(head, "0\r\nX-Sum: 1\r\n\r\n"))
+            let error = try await backendFailure { try await transport.send(server.request()) }
+            #expect(error?.kind == .noAnswer && error?.reason.contains("trailer") == true)
+            try await server.release()
+            #expect(try await transport.send(server.request()).status == 200)
+        }
+
+        @Test func noTrailerIsInvited() async throws {
+            var request = server.request()
+            request.headers["TE"] = "trailers"
+            _ = try await transport.send(request)
+            #expect(try await server.requests().map { $0.headers["te"] } == [nil])
+        }
+    #endif
+
+    @Test func twoSetCookieLinesStayTwo() async throws {
+        let cookies = ["session=a; Expires=Wed, 21 Oct 2037 07:28:00 GMT; Path=/", "csrf=b; HttpOnly"]
+        let lines = cookies.map { "Set-Cookie: \($0)\r\n" }.joined()
+        try await server.script(.raw("HTTP/1.1 200 OK\r\n\(lines)Content-Length: 0\r\n\r\n"))
+        #expect(try await transport.send(server.request()).headers.setCookies == cookies)
+    }
+
     @Test func anInterimReplyIsPassedOver() async throws {
         let hints = "HTTP/1.1 103 Early Hints\r\nLink: </style.css>; rel=preload\r\n\r\n"
         try await server.script(.raw(hints + "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n[]"))

@@ -35,6 +35,14 @@ final class SessionDelegate: NSObject, URLSessionDataDelegate, @unchecked Sendab
         completionHandler: @escaping @Sendable (URLSession.ResponseDisposition) -> Void
     ) {
         exchange(for: dataTask)?.noteActivity()
+        #if canImport(FoundationNetworking)
+            // Foundation traps when a transfer ends with a trailer, and ignores the disposition. Cancelling the task
+            // prevents that, unless the trailer has already arrived.
+            if Self.announcesTrailer(response, to: dataTask), let exchange = exchange(for: dataTask) {
+                cancel(dataTask)
+                exchange.fail(.strayReply("The reply announces a trailer, which URLSession on Linux cannot read."))
+            }
+        #endif
         completionHandler(.allow)
     }
 
@@ -75,6 +83,14 @@ final class SessionDelegate: NSObject, URLSessionDataDelegate, @unchecked Sendab
     }
 
     #if canImport(FoundationNetworking)
+        private static func announcesTrailer(_ response: URLResponse, to task: URLSessionTask) -> Bool {
+            guard let response = response as? HTTPURLResponse else { return false }
+            let hasBody = task.originalRequest?.httpMethod != "HEAD" && ![204, 304].contains(response.statusCode)
+            // In HTTP/1.1, a body of a stated length has no place for one.
+            return hasBody && response.value(forHTTPHeaderField: "Trailer") != nil
+                && response.value(forHTTPHeaderField: "Content-Length") == nil
+        }
+
         /// curl is about to repeat a request whose connection broke. It would send no body this time, and hang.
         func urlSession(
             _ session: URLSession, task: URLSessionTask,

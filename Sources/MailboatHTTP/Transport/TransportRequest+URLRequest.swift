@@ -19,6 +19,10 @@ extension TransportRequest {
         request.httpShouldHandleCookies = false
         request.httpBody = body?.data
         for (name, value) in headers.fields { request.setValue(value, forHTTPHeaderField: name) }
+        #if canImport(FoundationNetworking)
+            // This header invites a trailer, on which Foundation traps.
+            request.setValue(nil, forHTTPHeaderField: "TE")
+        #endif
         return request
     }
 
