@@ -42,7 +42,22 @@ public struct StorageUse: Hashable, Sendable {
     private static func size(ofFilesIn folder: URL) throws -> Int64 {
         guard StoreFolder.exists(folder) else { return 0 }
         return try StoreFolder.storing("list the staged files") {
-            try FileManager.default.contentsOfDirectory(atPath: folder.path)
-        }.reduce(0) { try $0 + (POSIX.size(ofFile: folder.appendingPathComponent($1).path) ?? 0) }
+            // A staged file may have a second link, under a name with its ending, which takes no room.
+            var counted = Set<UInt64>()
+            var total: Int64 = 0
+            for name in try FileManager.default.contentsOfDirectory(atPath: folder.path) {
+                let url = folder.appendingPathComponent(name)
+                let attributes: [FileAttributeKey: Any]
+                do {
+                    attributes = try FileManager.default.attributesOfItem(atPath: url.path)
+                } catch  where !StoreFolder.exists(url) {
+                    continue
+                }
+                let identity = (attributes[.systemFileNumber] as? NSNumber)?.uint64Value
+                if let identity, !counted.insert(identity).inserted { continue }
+                total += try POSIX.size(ofFile: url.path) ?? 0
+            }
+            return total
+        }
     }
 }
