@@ -62,6 +62,8 @@ final class DiskTier: Sendable {
 
     // MARK: Writing a file
 
+    func newName(ending: String?) -> String { database.storeOptions.random.key() + (ending.map { "." + $0 } ?? "") }
+
     /// Makes a new file in the incoming folder. It waits for no transaction.
     func create(_ file: String) throws -> POSIX.File {
         try database.core.checkFiles()
@@ -80,18 +82,21 @@ final class DiskTier: Sendable {
 
     /// Gives a new file its row, in place of any abandoned one, and moves it to the media folder. It can resume only if
     /// there is room for all of it.
-    func register(_ file: String, as key: String, size: Int64?, validator: String?) async throws {
+    func register(_ unfinished: MediaEntry, as key: String) async throws {
+        let file = unfinished.file
         try await database.write { [self] transaction in
             let table = table(transaction)
             try heal(table, creatingFolder: true)
             // The app may store a file while it is being downloaded, and neither must fail.
             let isSecond = try table.entry(key, complete: false).map { try isBeingWritten($0.file) } ?? false
             if !isSecond { try table.remove(where: "key = ? AND complete = 0", [.text(key)]) }
-            var entry = MediaEntry(file: file, bytes: 0, used: database.stamp())
-            if !isSecond, let size, let validator, try table.canHold(size) {
-                try makeRoom(bytes: size, files: 0, table)
-                entry.bytes = size
-                entry.etag = validator
+            var entry = unfinished
+            entry.used = database.stamp()
+            if !isSecond, entry.bytes > 0, entry.etag != nil, try table.canHold(entry.bytes) {
+                try makeRoom(bytes: entry.bytes, files: 0, table)
+            } else {
+                entry.bytes = 0
+                entry.etag = nil
             }
             try table.insert(entry, key: isSecond ? nil : key, complete: false)
         }
@@ -179,6 +184,45 @@ final class DiskTier: Sendable {
     /// Removes an unfinished file's bytes at once, ahead of ``release(_:of:keeping:)``, which waits for a transaction.
     func discardBytes(of file: String) throws {
         for folder in [incoming, folder] { try POSIX.remove(file: folder.appendingPathComponent(file).path) }
+    }
+
+    // MARK: Changing a finished file
+
+    /// Removes a file that the server no longer has. A pinned one stays for as long as it is pinned.
+    func withdraw(_ entry: MediaEntry, of key: String) async throws {
+        try await database.write { [self] transaction in
+            try transaction.db.run(
+                "UPDATE cache_media SET needs_pin = 1, fresh_until = ? WHERE key = ? AND file = ?",
+                [.integer(database.now + MediaCache.revalidationGap), .text(key), .text(entry.file)])
+            try removeReleased(transaction)
+        }
+    }
+
+    /// Gives an ending to a file that has none, as an older release's do. Returns the key's entry as it then is.
+    ///
+    /// A rename and a commit cannot be one step, and a crash between them would lose a file that may be pinned. So the
+    /// new name is a second link, and whichever name is not in use has a row that marks it for removal.
+    func addEnding(_ ending: String, to entry: MediaEntry, of key: String) async throws -> MediaEntry? {
+        let name = newName(ending: ending)
+        let marker = MediaEntry(file: name, bytes: 0, used: database.stamp())
+        try await database.write { [self] in try table($0).insert(marker, key: nil, complete: false) }
+        try await database.write { [self] transaction in
+            guard try table(transaction).presentEntry(key)?.file == entry.file,
+                try transaction.db.run(
+                    "UPDATE cache_media SET file = ? WHERE NOT complete AND file = ?", [.text(entry.file), .text(name)])
+                    > 0
+            else { return }
+            try StoreFolder.storing("name a cached file") {
+                try FileManager.default.linkItem(atPath: path(entry.file), toPath: path(name))
+            }
+            try transaction.db.run(
+                "UPDATE cache_media SET file = ? WHERE key = ? AND complete", [.text(name), .text(key)])
+        }
+        return try await database.write { [self] transaction in
+            let table = table(transaction)
+            try table.remove(where: "NOT complete AND file IN (?, ?)", [.text(entry.file), .text(name)])
+            return try table.presentEntry(key)
+        }
     }
 
     // MARK: Upkeep

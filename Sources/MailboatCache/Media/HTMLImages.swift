@@ -5,9 +5,13 @@ public enum HTMLImages {
     private typealias Bytes = ArraySlice<UInt8>
 
     private static let entities = ["amp": "&", "quot": "\"", "apos": "'", "lt": "<", "gt": ">"]
+    /// Pages that load images lazily put a placeholder in `src`, and the real address in one of the others.
+    private static let addressAttributes = ["src", "data-src", "data-lazy-src", "data-original"]
+    private static let setAttributes = ["srcset", "data-srcset", "data-lazy-srcset"]
 
     /// The web addresses in `src` and `srcset` of `<img>`, and in `srcset` of `<source>`: in order, each once, and with
-    /// relative ones resolved against `base`. Comments and scripts are passed over.
+    /// relative ones resolved against `base`. `data-src` and the like count too. Comments and scripts are passed over,
+    /// and so is any address that is not `http:` or `https:`.
     public static func urls(in html: String, relativeTo base: URL? = nil) -> [URL] {
         var rest = Array(html.utf8)[...]
         var addresses: [String] = []
@@ -20,12 +24,13 @@ public enum HTMLImages {
             let tag = rest.take { !$0.isSpace && !$0.isOne(of: "/>") }.lowercased()
             let attributes = attributes(&rest)
             if tag == "script" || tag == "style" { _ = rest.skip(past: "</" + tag) }
-            if tag == "img", let source = attributes["src"] { addresses.append(decoded(source)) }
-            if tag == "img" || tag == "source", let set = attributes["srcset"] { addresses += candidates(decoded(set)) }
+            if tag == "img" { addresses += addressAttributes.compactMap { attributes[$0] }.map(decoded) }
+            if tag == "img" || tag == "source" {
+                addresses += setAttributes.compactMap { attributes[$0] }.map(decoded).flatMap(candidates)
+            }
         }
         var seen = Set<URL>()
-        return addresses.map { $0.trimmingCharacters(in: .whitespacesAndNewlines) }.filter { !$0.isEmpty }
-            .compactMap { URL(string: $0, relativeTo: base)?.absoluteURL }
+        return addresses.compactMap { WebAddress.url($0, relativeTo: base) }
             .filter { ["http", "https"].contains($0.scheme?.lowercased()) && seen.insert($0).inserted }
     }
 
@@ -70,8 +75,6 @@ public enum HTMLImages {
 
 extension UInt8 {
     fileprivate var isSpace: Bool { self <= 0x20 }
-    fileprivate var isLetter: Bool { (0x61...0x7A).contains(self | 0x20) }
-    fileprivate func isOne(of characters: String) -> Bool { characters.utf8.contains(self) }
 }
 
 extension ArraySlice<UInt8> {

@@ -9,11 +9,14 @@ import MailboatSQLite
 /// A cached file is given at once, online or not; if it is due, the server is asked in the background whether it changed.
 /// All who want a file share one download, which stops when the last of them is cancelled and later resumes. A file
 /// that the server marks `no-store` stays in memory, unless it is pinned or asked for with ``file(_:)``.
+///
+/// A `file:` or `data:` URL is read on the device. So check the scheme of a URL that a server or another user chose
+/// before passing it here. Redirects, ``HTMLImages`` and the planner never lead to a local file.
 public final class MediaCache: Sendable {
     /// A larger file is read off the caller's thread. For a smaller one, the hop would cost more than the read.
     static let maxInlineBytes: Int64 = 1 << 20
     /// The least time between two revalidations that hits start, in microseconds.
-    private static let revalidationGap: Int64 = 60_000_000
+    static let revalidationGap: Int64 = 60_000_000
 
     /// A request that memory could not answer.
     private struct Miss {
@@ -48,6 +51,8 @@ public final class MediaCache: Sendable {
 
     /// A file's bytes, from memory, from disk or from the network.
     ///
+    /// If the server asks for a pause, this waits for up to a minute, and throws `serverUnavailable` for a longer one.
+    ///
     /// - Throws: `MailboatError` with the code `offline`, `restrictedNetwork`, `notFound`, `needsSignIn`,
     ///   `serverUnavailable` or `limitExceeded`, or one of storage. Nothing is then cached.
     public func load(_ request: MediaRequest) async throws -> CachedMedia {
@@ -65,7 +70,10 @@ public final class MediaCache: Sendable {
 
     /// A file's bytes if they are in memory. It never touches the disk, so a view can call it for its first frame.
     public func inMemory(_ request: MediaRequest) -> CachedMedia? {
-        if case .hit(let media) = lookInMemory(for: request) { media } else { nil }
+        if case .hit(let media) = lookInMemory(for: request) { return media }
+        guard let local = local(request), local.isInline else { return nil }
+        // The load that follows a miss throws the reason.
+        do { return try local.media() } catch { return nil }
     }
 
     /// A file's bytes if they are in memory or on disk, read on the calling thread. It never waits for the network.
@@ -73,25 +81,38 @@ public final class MediaCache: Sendable {
         switch lookInMemory(for: request) {
         case .hit(let media): return media
         case .miss(let miss):
-            guard let entry = try disk.entry(miss.key, at: miss.stamp) else { return nil }
+            guard let entry = try disk.entry(miss.key, at: miss.stamp) else {
+                guard let local = local(request), local.isInline || local.isOnDisk else { return nil }
+                return try local.media()
+            }
             return try disk.media(entry).map { hit(entry, $0, after: miss, request) }
         }
     }
 
     /// Whether a file is on disk. Asking does not count as using it.
     public func contains(_ request: MediaRequest) throws -> Bool {
-        try disk.presentEntry(disk.options.key(for: request)) != nil
+        try disk.presentEntry(disk.options.key(for: request)) != nil || local(request)?.isOnDisk == true
     }
 
     /// A file on disk, downloaded if need be, and not read into memory: for a video, or to fetch ahead.
+    ///
+    /// Its name has the ending of its kind, from its type or its address. A `file:` URL is given back as it is.
     @discardableResult
     public func file(_ request: MediaRequest) async throws -> MediaFile {
-        let (entry, isNew) = try await entry(request, need: MediaNeed(keepsFile: true))
-        if isNew { announce(entry) }
+        let key = disk.options.key(for: request)
+        if let local = local(request), try disk.presentEntry(key) == nil {
+            guard local.isInline else { return try await database.blocking { try local.file() } }
+            let media = try await database.blocking { try local.media() }
+            try await store(media.data, contentType: media.contentType, for: request)
+        }
+        let (found, isNew) = try await entry(request, need: MediaNeed(keepsFile: true))
+        if isNew { announce(found) }
+        let entry = await withEnding(found, of: key, from: request.url)
         return MediaFile(url: URL(filePath: disk.path(entry.file)), contentType: entry.type, byteCount: entry.bytes)
     }
 
-    /// Asks the server now whether a file changed, and gives the current one. If that fails, the cached one stays.
+    /// Asks the server now whether a file changed, and gives the current one. If that fails, the cached one stays,
+    /// unless the server has no such file and it is not pinned.
     @discardableResult
     public func refresh(_ request: MediaRequest) async throws -> CachedMedia {
         try await download(request, key: disk.options.key(for: request), revalidating: true)
@@ -100,8 +121,10 @@ public final class MediaCache: Sendable {
     /// Caches bytes that the app already has, such as a photo that it has just uploaded.
     public func store(_ data: Data, contentType: String, for request: MediaRequest) async throws {
         let key = disk.options.key(for: request)
-        let entry = try await FileWriter.store(CachedMedia(data: data, contentType: contentType), as: key, on: disk)
-            .storedEntry()
+        let entry = try await FileWriter.store(
+            CachedMedia(data: data, contentType: contentType), as: key, from: request.url, on: disk
+        )
+        .storedEntry()
         memory.remove(key)
         announce(entry)
     }
@@ -113,7 +136,10 @@ public final class MediaCache: Sendable {
         // Loads would go on finding the file in memory, and so never bring it to the disk.
         guard let item = memory.item(for: pin.key, at: database.stamp()).item, try disk.presentEntry(pin.key) == nil
         else { return }
-        announce(try await FileWriter.store(item.media, as: pin.key, on: disk, onlyWhilePinned: item.needsPin).entry)
+        announce(
+            try await FileWriter.store(
+                item.media, as: pin.key, from: request.url, on: disk, onlyWhilePinned: item.needsPin
+            ).entry)
     }
 
     /// Undoes ``pin(_:)``. The planner's own pins stay.
@@ -123,7 +149,6 @@ public final class MediaCache: Sendable {
             try PinTable(transaction).remove(pin, owner: PinTable.app)
             try disk.removeReleased(transaction)
         }
-
     }
 
     /// Removes a file, pinned or not.
@@ -137,6 +162,7 @@ public final class MediaCache: Sendable {
     /// How many callers wait for a download.
     package var waiterCount: Int { downloads.waiterCount }
     package var memoryUse: (bytes: Int, count: Int) { memory.use }
+    var rateLimits: RateLimits { downloads.rateLimits }
     var isIdle: Bool { tasks.isIdle }
 
     /// The entry of a file on disk, and whether it had to be downloaded.
@@ -144,7 +170,7 @@ public final class MediaCache: Sendable {
         let key = disk.options.key(for: request)
         guard let entry = try disk.presentEntry(key) else {
             let download = try await downloads.fetch(request, key: key, need: need)
-            return (try await storingIfPinned(download, as: key).storedEntry(), true)
+            return (try await storingIfPinned(download, as: key, from: request.url).storedEntry(), true)
         }
         noteUse(of: key, at: database.stamp())
         if entry.freshUntil <= database.now { revalidate(request, key: key, keepsFile: need.keepsFile) }
@@ -157,6 +183,21 @@ public final class MediaCache: Sendable {
         tasks.stop()
         downloads.stop()
         memory.removeAll()
+    }
+
+    /// A closed store gives nothing, whatever the address.
+    private func local(_ request: MediaRequest) -> LocalMedia? {
+        database.isStopped ? nil : LocalMedia(request.url, options: disk.options)
+    }
+
+    /// If the file cannot be renamed, as on a full disk, that is reported, and it is given under the name that it has.
+    private func withEnding(_ entry: MediaEntry, of key: String, from url: URL) async -> MediaEntry {
+        guard FileEnding.of(name: entry.file) == nil,
+            let ending = MediaEnding.ending(type: entry.type, names: Route(from: url, options: disk.options).names)
+        else { return entry }
+        var renamed: MediaEntry?
+        await database.reporting { renamed = try await disk.addEnding(ending, to: entry, of: key) }
+        return renamed ?? entry
     }
 
     private func lookInMemory(for request: MediaRequest) -> Look {
@@ -196,14 +237,15 @@ public final class MediaCache: Sendable {
     }
 
     private func download(_ request: MediaRequest, key: String, revalidating: Bool) async throws -> CachedMedia {
+        if let local = local(request) { return try await database.blocking { try local.media() } }
         let need = MediaNeed(revalidates: revalidating, readsBytes: true)
         let download = try await downloads.fetch(request, key: key, need: need)
         guard let media = download.media else { throw FileWriter.vanished }
-        try await keep(download, as: key)
+        try await keep(download, as: key, from: request.url)
         return media
     }
 
-    private func keep(_ download: Downloaded, as key: String) async throws {
+    private func keep(_ download: Downloaded, as key: String, from url: URL) async throws {
         if let media = download.media {
             let stamp = database.stamp()
             let item = MemoryTier.Item(
@@ -211,18 +253,20 @@ public final class MediaCache: Sendable {
                 needsPin: download.entry.needsPin)
             memory.insert(item, for: key, readAfter: nil)
         }
-        announce(try await storingIfPinned(download, as: key).entry)
+        announce(try await storingIfPinned(download, as: key, from: url).entry)
     }
 
     /// A `no-store` file may have been pinned while it arrived.
-    private func storingIfPinned(_ download: Downloaded, as key: String) async throws -> Downloaded {
+    private func storingIfPinned(_ download: Downloaded, as key: String, from url: URL) async throws -> Downloaded {
         guard download.place == .memoryOnly, let media = download.media, try disk.isPinned(key) else { return download }
-        return try await FileWriter.store(media, as: key, on: disk, onlyWhilePinned: true)
+        return try await FileWriter.store(media, as: key, from: url, on: disk, onlyWhilePinned: true)
     }
 
-    /// A pinned file that arrives may be the one that an item lacked.
+    /// A pinned file that arrives may be the one that an item or a download lacked.
     private func announce(_ entry: MediaEntry) {
-        if entry.isPinned { database.availability.send(()) }
+        guard entry.isPinned else { return }
+        database.availability.send(())
+        database.progress.send(())
     }
 
     private func noteUse(of key: String, at stamp: Int64) {
@@ -231,14 +275,14 @@ public final class MediaCache: Sendable {
     }
 
     private func revalidate(_ request: MediaRequest, key: String, keepsFile: Bool = false) {
-        guard database.storeOptions.connectivity.mayReachServer else { return }
+        guard database.storeOptions.connectivity.mayReachServer, !LocalMedia.isLocal(request.url) else { return }
         let need = MediaNeed(revalidates: true, keepsFile: keepsFile)
         tasks.start { [self] in
             // The cached file serves until a later attempt gets through.
             do {
                 let download = try await downloads.fetch(
                     MediaRequest(request.url, priority: .low), key: key, need: need)
-                if download.place == .memoryOnly { try await keep(download, as: key) }
+                if download.place == .memoryOnly { try await keep(download, as: key, from: request.url) }
             } catch {}
         }
     }

@@ -6,6 +6,7 @@ import MailboatCore
 enum MediaKey {
     static func key(for url: URL, ignoring parameters: Set<String>) -> String {
         let text = url.absoluteString
+        if isInline(text) { return "data:#" + text.utf8.fingerprint }
         let address = text.utf8.prefix { $0 != UInt8(ascii: "#") }
         guard !parameters.isEmpty, let mark = address.firstIndex(of: UInt8(ascii: "?")) else {
             return hidingSecrets(in: address.endIndex == text.endIndex ? text : String(Substring(address)))
@@ -16,6 +17,9 @@ enum MediaKey {
         let query = kept.isEmpty ? "" : "?" + kept.map(Substring.init).joined(separator: "&")
         return hidingSecrets(in: text[..<mark] + query)
     }
+
+    /// Whether an address is a `data:` URL, which holds the whole file.
+    static func isInline(_ address: String) -> Bool { address.utf8.starts(with: "data:".utf8) { $0 | 0x20 == $1 } }
 
     /// The app's own keys go through this too, since one may well be a URL. Stored keys depend on it, so it never changes.
     static func hidingSecrets(in key: String) -> String {

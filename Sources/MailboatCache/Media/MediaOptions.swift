@@ -16,7 +16,7 @@ public struct MediaOptions: Sendable {
     public var maxFileBytes: Int64 = 64 << 20
     /// How long a file that is not pinned stays after its last use.
     public var expiresAfter = Duration.seconds(7 * 86_400)
-    /// How long a file is used without asking the server whether it changed, unless `Cache-Control` says.
+    /// How long a file is used without asking the server whether it changed, unless the server says.
     public var revalidatesAfter = Duration.seconds(86_400)
     /// The most downloads at a time.
     public var maxDownloads = 4
@@ -37,6 +37,13 @@ public struct MediaOptions: Sendable {
 
     func key(for request: MediaRequest) -> String {
         request.key.map(MediaKey.hidingSecrets) ?? MediaKey.key(for: request.url, ignoring: ignoredParameters)
+    }
+
+    func checkSize(_ bytes: Int64) throws {
+        guard bytes <= maxFileBytes else {
+            throw MailboatError(
+                .limitExceeded, "The file is larger than 'cache.media.maxFileBytes', which is \(maxFileBytes).")
+        }
     }
 
     func credentials(for url: URL) -> HTTPCredentials? {

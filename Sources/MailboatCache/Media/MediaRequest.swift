@@ -2,7 +2,7 @@ import Foundation
 
 /// A file to get through the media cache.
 public struct MediaRequest: Hashable, Sendable {
-    /// Where it is downloaded from.
+    /// Where it is downloaded from. A `file:` or `data:` URL is read on the device.
     public var url: URL
     /// What it is cached under, if not its URL: for a URL that changes while the file does not.
     public var key: String?
@@ -18,9 +18,12 @@ public struct MediaRequest: Hashable, Sendable {
 }
 
 extension MediaRequest: CustomStringConvertible, CustomReflectable {
-    /// The address, without its user info, query and fragment, any of which may hold a token.
+    /// The address, without its user info, query and fragment, any of which may hold a token. Of a `data:` URL, only
+    /// the scheme.
     public var description: String {
-        MediaKey.removingSecrets(from: String(url.absoluteString.prefix { $0 != "#" }))
+        let address = url.absoluteString
+        return MediaKey.isInline(address)
+            ? "data:" : MediaKey.removingSecrets(from: String(address.prefix { $0 != "#" }))
     }
 
     /// Shows no more of the address and the key than ``description`` would.
@@ -55,7 +58,8 @@ public struct CachedMedia: Hashable, Sendable {
 
 /// A file in the cache's folder. Unless it is pinned, a later download may evict it.
 public struct MediaFile: Hashable, Sendable {
-    /// Where it is. Do not store this, since the app's folder can move.
+    /// Where it is, under a name with the ending of its kind if that is known. Do not store this, since the app's
+    /// folder can move.
     public let url: URL
     /// As ``CachedMedia/contentType``.
     public let contentType: String

@@ -11,7 +11,7 @@ extension StoreFolder {
 
 /// What is known of a file.
 struct MediaEntry: Sendable {
-    /// A random name, which each new version of the file gets afresh.
+    /// A random name and the ending of its kind. Each new version of the file gets one afresh.
     var file: String
     /// For an unfinished download, the size that it will have, or zero if no room is set aside.
     var bytes: Int64
@@ -20,8 +20,12 @@ struct MediaEntry: Sendable {
     /// For an unfinished download, what `If-Range` takes. Without it the download cannot resume.
     var etag: String?
     var modified: String?
+    /// The ``Route/source`` of the address that gave `etag` and `modified`. An older release did not record it.
+    var source: String?
+    /// How long the server said that the file stays fresh, in microseconds. A 304 or a 206 need not say it again.
+    var lifetime: Int64?
     var isPinned = false
-    /// The server said `no-store`, so the file is on disk only for as long as it is pinned.
+    /// The server said `no-store` or no longer has it, so the file is on disk only for as long as it is pinned.
     var needsPin = false
     var used: Int64 = 0
 }
@@ -62,8 +66,10 @@ struct MediaTable {
     /// Finds a finished file among an older release's rows, whose keys hold their secrets until the first write.
     static func olderEntry(_ key: String, in db: Connection) throws -> MediaEntry? {
         var entry: MediaEntry?
+        // The nulls stand for the columns that were added since.
         try db.scan(
-            "SELECT *, 0 AS needs_pin FROM cache_media WHERE complete AND (key = ? OR key GLOB '*[?@]*')", [.text(key)]
+            "SELECT *, NULL, NULL, NULL FROM cache_media WHERE complete AND (key = ? OR key GLOB '*[?@]*')",
+            [.text(key)]
         ) { row in
             if MediaKey.hidingSecrets(in: row.string(0)) == key { entry = Self.entry(from: row) }
             return entry == nil
@@ -74,7 +80,8 @@ struct MediaTable {
     private static func entry(from row: Row) -> MediaEntry {
         MediaEntry(
             file: row.string(5), bytes: row.int64(4), type: row.string(6), freshUntil: row.int64(7),
-            etag: row.optionalString(8), modified: row.optionalString(9), isPinned: row.bool(2),
+            etag: row.optionalString(8), modified: row.optionalString(9), source: row.optionalString(11),
+            lifetime: row.optionalInt64(12), isPinned: row.bool(2),
             needsPin: row.bool(10), used: row.int64(3))
     }
 
@@ -94,14 +101,26 @@ struct MediaTable {
         try db.run(
             """
             INSERT INTO cache_media
-                (rowid, key, complete, pinned, used, bytes, file, type, fresh_until, etag, modified, needs_pin)
-            VALUES ((SELECT ?1 WHERE NOT EXISTS (SELECT 1 FROM cache_media WHERE rowid = ?1)), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+                (rowid, key, complete, pinned, used, bytes, file, type, fresh_until, etag, modified, needs_pin, source,
+                lifetime)
+            VALUES ((SELECT ?1 WHERE NOT EXISTS (SELECT 1 FROM cache_media WHERE rowid = ?1)),
+                ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
             """,
             [
                 key.flatMap { complete ? Self.home(of: $0) : nil } ?? .null, SQLValue(key), SQLValue(complete),
                 SQLValue(entry.isPinned), .integer(entry.used), .integer(entry.bytes), .text(entry.file),
                 .text(entry.type), .integer(entry.freshUntil), SQLValue(entry.etag), SQLValue(entry.modified),
-                SQLValue(entry.needsPin),
+                SQLValue(entry.needsPin), SQLValue(entry.source), entry.lifetime.map(SQLValue.integer) ?? .null,
+            ])
+    }
+
+    /// Stores what the server said when it confirmed a file, unless another version has taken its place.
+    func renew(_ entry: MediaEntry, of key: String) throws {
+        try db.run(
+            "UPDATE cache_media SET fresh_until = ?, lifetime = ?, etag = ?, modified = ? WHERE key = ? AND file = ?",
+            [
+                .integer(entry.freshUntil), entry.lifetime.map(SQLValue.integer) ?? .null, SQLValue(entry.etag),
+                SQLValue(entry.modified), .text(key), .text(entry.file),
             ])
     }
 

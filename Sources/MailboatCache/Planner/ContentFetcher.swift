@@ -10,6 +10,9 @@ public final class ContentFetcher: Sendable {
     struct Job: Sendable {
         let priority: MediaPriority
         let budget: Locked<StepBudget>
+        /// Whether a required file that the server refuses is only counted. A download is retried until it is done, so
+        /// it would otherwise never end. A plan is tried once, and reports the failure.
+        let skipsRefusedFiles: Bool
         let onFile: @Sendable (_ done: Int, _ total: Int) -> Void
     }
 
@@ -20,7 +23,7 @@ public final class ContentFetcher: Sendable {
     private let runner: StepRunner
     /// Nil if it only checks.
     private let job: Job?
-    private let state = Locked((used: Set<Pin>(), done: 0, total: 0))
+    private let state = Locked((used: Set<Pin>(), refused: Set<Pin>(), done: 0, total: 0))
 
     init(step: StoredStep, runner: StepRunner, job: Job?) throws {
         store = try runner.store.opened()
@@ -30,6 +33,8 @@ public final class ContentFetcher: Sendable {
     }
 
     var used: Set<Pin> { state.withValue { $0.used } }
+    /// The required files that were skipped.
+    var refused: Set<Pin> { state.withValue { $0.refused } }
 
     /// Subscribes to a scope and pulls it. When no item needs it any more it is evicted, unless the app is subscribed to
     /// it too.
@@ -88,15 +93,21 @@ public final class ContentFetcher: Sendable {
     }
 
     /// Fetches the files that are not on disk yet, several at a time. One that fails stops no other. For a plan, all go
-    /// at low priority.
+    /// at low priority. A download goes on without a file that the server does not have or refuses, and counts it in
+    /// ``DownloadProgress/missingFiles``. A `file:` or `data:` URL needs no fetching, and is not read.
     ///
     /// - Parameters:
     ///   - requests: The files.
     ///   - required: Pass false for files that the item can do without, such as avatars. Their failures are ignored.
     public func media(_ requests: [MediaRequest], required: Bool = true) async throws {
         let media = runner.media
-        let pins = requests.map { Pin(kind: .media, key: media.disk.options.key(for: $0)) }
+        func part(for request: MediaRequest) -> Pin { Pin(kind: .media, key: media.disk.options.key(for: request)) }
+        let localPins = requests.filter { LocalMedia.isLocal($0.url) }.map(part)
+        let requests = requests.filter { !LocalMedia.isLocal($0.url) }
+        let pins = requests.map(part)
         guard let job else { return required ? try await check(pins) : () }
+        // The app may have stored bytes under such an address.
+        if !localPins.isEmpty { try await pin(localPins, isRequired: false) }
         try await pin(pins, isRequired: required)
         count(done: 0, more: requests.count)
         var failure: (any Error)?
@@ -105,7 +116,14 @@ public final class ContentFetcher: Sendable {
             func startNext() {
                 guard !group.isCancelled, let (request, part) = waiting.next() else { return }
                 group.addTask {
-                    do { try await self.fetch(request, as: part, for: job) } catch { return error }
+                    do {
+                        try await self.fetch(request, as: part, for: job)
+                    } catch  where job.skipsRefusedFiles && FileRefusal.isCause(of: error) {
+                        if required { self.state.withValue { _ = $0.refused.insert(part) } }
+                        self.count(done: 1, more: 0)
+                    } catch {
+                        return error
+                    }
                     return nil
                 }
             }

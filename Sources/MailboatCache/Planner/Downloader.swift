@@ -38,7 +38,8 @@ final class Downloader: Sendable {
         var failures: [String: MailboatError] = [:]
     }
 
-    /// After this many rounds with a failure, only a reconnect, the foreground or another download starts the next.
+    /// After this many rounds with a failure, only a reconnect, the foreground, another download or the end of a
+    /// server's pause starts the next.
     private static let maxFailedRounds = 8
 
     private let runner: StepRunner
@@ -131,7 +132,9 @@ final class Downloader: Sendable {
         }
         return DownloadProgress(
             completed: done.count, total: steps.count, fraction: stepsDone / Double(steps.count),
-            bytes: done.reduce(0) { $0 + $1.bytes }, error: waiting.compactMap { state.failures[$0.item] }.first)
+            bytes: done.reduce(0) { $0 + $1.bytes },
+            missingFiles: try PlanTable(transaction).missingCount(ofDownload: name),
+            error: waiting.compactMap { state.failures[$0.item] }.first)
     }
 
     private func noteFiles(done: Int, of total: Int, in run: StepRun) {
@@ -151,6 +154,7 @@ final class Downloader: Sendable {
         var round = 0
         while !Task.isCancelled {
             round += 1
+            let start = database.clock.uptime
             // A round that throws counts as failed.
             var hasFailed = true
             await database.reporting { hasFailed = try await runRound(round) }
@@ -158,6 +162,10 @@ final class Downloader: Sendable {
 
             if hasFailed, backoff.failures < Self.maxFailedRounds {
                 await waker.wait(until: backoff.until, on: database.clock)
+            } else if hasFailed, let end = runner.media.rateLimits.firstEnd(after: start) {
+                // The rounds ran out during a pause, and the server has said when to come back.
+                await waker.wait(until: end, on: database.clock)
+                backoff = Backoff()
             } else {
                 await waker.wait()
                 backoff = Backoff()
@@ -214,7 +222,7 @@ final class Downloader: Sendable {
     private func fetch(_ step: StoredStep, as run: StepRun) async throws {
         // This asks on the writer's queue, so that a removal either came before it or finds the step under way.
         guard try await database.write({ try Self.isWaiting(step.id, $0) }) else { throw StepRunner.Released() }
-        _ = try await runner.run(step, priority: .high) { [self] done, total in
+        _ = try await runner.run(step, priority: .high, skipsRefusedFiles: true) { [self] done, total in
             noteFiles(done: done, of: total, in: run)
         }
     }

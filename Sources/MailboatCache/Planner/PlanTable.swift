@@ -55,7 +55,10 @@ struct PlanTable {
             AND NOT EXISTS (SELECT 1 FROM cache_downloads WHERE step = cache_steps.id) RETURNING id
             """, [.integer(range.lowerBound), .integer(range.upperBound)]
         ) { $0.int64(0) }
-        for id in ids { try keepOnly([], of: id) }
+        for id in ids {
+            try keepOnly([], of: id)
+            try setMissing([], of: id)
+        }
         transaction.noteCacheChange()
         return ids.count
     }
@@ -85,6 +88,24 @@ struct PlanTable {
         try disk.removeReleased(transaction)
         transaction.noteCacheChange()
         return bytes
+    }
+
+    /// Records the files that a step was finished without.
+    func setMissing(_ files: Set<Pin>, of stepID: Int64) throws {
+        try db.run("DELETE FROM cache_missing WHERE step = ?", [.integer(stepID)])
+        for file in files {
+            try db.run("INSERT INTO cache_missing VALUES (?, ?)", [.integer(stepID), .text(file.key)])
+        }
+    }
+
+    /// How many files a download's finished steps went without, and have not arrived since.
+    func missingCount(ofDownload name: String) throws -> Int {
+        try db.first(
+            """
+            SELECT count(DISTINCT key) FROM cache_downloads JOIN cache_missing USING (step) WHERE name = ? AND done
+            AND NOT EXISTS (SELECT 1 FROM cache_media WHERE cache_media.key = cache_missing.key AND complete = 1)
+            """, [.text(name)]
+        ) { $0.int(0) } ?? 0
     }
 
     func remember(_ bytes: Int64, asSizeOf step: StoredStep, now: Int64) throws {

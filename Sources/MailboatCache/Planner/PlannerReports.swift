@@ -27,6 +27,8 @@ public struct DownloadProgress: Hashable, Sendable {
     public let fraction: Double
     /// The size of the steps that are done.
     public let bytes: Int64
+    /// The required files that the finished steps went without, because the server does not have them or refuses them.
+    public let missingFiles: Int
     /// Why a step that is still waiting failed. It is tried again.
     public let error: MailboatError?
 

@@ -21,12 +21,13 @@ struct StepRunner: Sendable {
     ///
     /// - Throws: ``OverBudget`` as soon as the step is known to have more than `maxBytes`.
     func run(
-        _ step: StoredStep, priority: MediaPriority, maxBytes: Int64 = .max,
+        _ step: StoredStep, priority: MediaPriority, maxBytes: Int64 = .max, skipsRefusedFiles: Bool = false,
         onFile: @escaping @Sendable (Int, Int) -> Void = { _, _ in }
     ) async throws -> Int64 {
         let counted = try await database.read { try PlanTable($0).pins(below: step) } ?? []
         let budget = Locked(StepBudget(limit: maxBytes, counted: counted))
-        let job = ContentFetcher.Job(priority: priority, budget: budget, onFile: onFile)
+        let job = ContentFetcher.Job(
+            priority: priority, budget: budget, skipsRefusedFiles: skipsRefusedFiles, onFile: onFile)
         let fetcher = try ContentFetcher(step: step, runner: self, job: job)
         var outcome: Result<Void, any Error> = .success(())
         do {
@@ -40,6 +41,7 @@ struct StepRunner: Sendable {
         try Task.checkCancellation()
         return try await database.write { transaction in
             guard try PlanTable(transaction).exists(step) else { throw Released() }
+            try PlanTable(transaction).setMissing(fetcher.refused, of: step.id)
             return try PlanTable(transaction).complete(step, used: fetcher.used, disk: media.disk)
         }
     }

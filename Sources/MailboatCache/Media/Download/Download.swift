@@ -48,12 +48,32 @@ struct Downloaded: Sendable {
     }
 }
 
+/// The server's answer about one file is that it cannot be had, so asking again would not help. It travels as a
+/// `MailboatError`'s underlying error.
+struct FileRefusal: Error {
+    static func isCause(of error: any Error) -> Bool { (error as? MailboatError)?.underlyingError is FileRefusal }
+}
+
 /// Gets one file: afresh, from where an earlier attempt stopped, or only if it changed.
+///
+/// An *attempt* follows the redirects from the file's address, and gives the last reply to a ``FileWriter``. A download
+/// makes several if the server sends the file in parts, or a part that does not fit the bytes that are here.
 struct Download: Sendable {
+    private enum Outcome {
+        case finished(Downloaded)
+        /// The server sent the next part of the file, and not all of the rest.
+        case unfinished
+        /// The server's answer does not go on from the bytes that are here.
+        case mismatch
+    }
+
     private static let maxRedirects = 5
+    /// The parts that have arrived stay, so a later download goes on where this limit stopped one.
+    private static let maxAttempts = 1000
 
     let disk: DiskTier
     let transport: any HTTPTransport
+    let rateLimits: RateLimits
     let key: String
     let url: URL
     let need: MediaNeed
@@ -75,11 +95,20 @@ struct Download: Sendable {
         if let cached, !need.revalidates {
             return Downloaded(entry: cached, media: try await wantedBytes(of: cached), isNew: false)
         }
-        if let resumed = try await attempt(cached: cached, resuming: resumable()) { return resumed }
-        guard let whole = try await attempt(cached: cached, resuming: nil) else {
-            throw BackendError.tryLater("The server sent a part of the file, although all of it was asked for.")
+        var partial = try resumable()
+        var hasStartedOver = false
+        for _ in 0..<Self.maxAttempts {
+            let outcome = try await attempt(cached: cached, resuming: partial)
+            if case .finished(let download) = outcome { return download }
+            if case .unfinished = outcome, let longer = try resumable(), longer.offset > partial?.offset ?? 0 {
+                partial = longer
+                continue
+            }
+            if hasStartedOver { break }
+            hasStartedOver = true
+            partial = nil
         }
-        return whole
+        throw BackendError.tryLater("The server sent a part of the file, although all of it was asked for.")
     }
 
     private func wantedBytes(of entry: MediaEntry) async throws -> CachedMedia? {
@@ -95,67 +124,96 @@ struct Download: Sendable {
             let validator = entry.etag, let size = try POSIX.size(ofFile: disk.path(entry.file)), 0 < size,
             size < entry.bytes
         else { return nil }
-        return FileWriter.Partial(file: entry.file, validator: validator, offset: size, total: entry.bytes)
+        return FileWriter.Partial(entry: entry, validator: validator, offset: size)
     }
 
-    /// Nil if the server's answer does not go on from the bytes that are here.
-    private func attempt(cached: MediaEntry?, resuming partial: FileWriter.Partial?) async throws -> Downloaded? {
-        let writer = try FileWriter(disk: disk, key: key, need: need, resuming: partial)
-        // Lengths and ranges count the bytes on the wire, so those must be the file's own.
-        var headers: TransportHeaders = ["Accept-Encoding": "identity"]
-        if let partial {
-            headers["Range"] = "bytes=\(partial.offset)-"
-            headers["If-Range"] = partial.validator
-        } else if let etag = cached?.etag {
-            headers["If-None-Match"] = etag
-        } else if let modified = cached?.modified {
-            headers["If-Modified-Since"] = modified
-        }
+    private func attempt(cached: MediaEntry?, resuming partial: FileWriter.Partial?) async throws -> Outcome {
+        let writer = try FileWriter(disk: disk, key: key, url: url, need: need, resuming: partial)
         do {
-            let reply = try await follow(headers, sink: ReplySink(writer.receive))
-            if reply.status == 304, partial == nil, let cached { return try await renew(cached, by: reply.headers) }
-            if reply.status == 416, partial != nil { throw FileWriter.Mismatch() }
-            guard ReplySink.takes(status: reply.status) else { throw Self.failure(status: reply.status) }
-            return try await writer.finish(reply)
+            let (reply, sent) = try await follow(for: writer, cached: cached, resuming: partial)
+            let wasConditional = sent["If-None-Match"] != nil || sent["If-Modified-Since"] != nil
+            if reply.status == 304, wasConditional, let cached {
+                return .finished(try await renew(cached, by: reply.headers, along: writer.route))
+            }
+            if reply.status == 416, sent["Range"] != nil { throw FileWriter.Mismatch() }
+            // A 203 is the file as a proxy has changed it.
+            guard [200, 203, 206].contains(reply.status) else { throw Self.failure(in: reply) }
+            return .finished(try await writer.finish(reply))
         } catch {
             let error = writer.failure ?? error
-            if error is OverBudget || (error as? MailboatError)?.code == .limitExceeded {
+            let code = (error as? MailboatError)?.code
+            if error is OverBudget || code == .limitExceeded {
                 try writer.discard()
             } else {
-                await writer.abandon(keeping: !(error is FileWriter.Mismatch))
+                await writer.abandon(keeping: !(error is FileWriter.Mismatch) && code != .notFound)
             }
-            guard error is FileWriter.Mismatch else { throw error }
-            return nil
+            if error is FileWriter.Mismatch { return .mismatch }
+            if error is FileWriter.Unfinished { return .unfinished }
+            if code == .notFound, let cached { try await disk.withdraw(cached, of: key) }
+            throw error
         }
     }
 
-    /// Follows redirects by hand, so that each address gets only its own credentials.
-    private func follow(_ headers: TransportHeaders, sink: ReplySink) async throws -> TransportResponse {
-        var request = TransportRequest(url: url, headers: headers)
-        request.sink = sink
+    /// Follows redirects by hand, so that each address gets only its own credentials and validators. Returns the last
+    /// reply, and the headers that asked for it.
+    private func follow(for writer: FileWriter, cached: MediaEntry?, resuming partial: FileWriter.Partial?) async throws
+        -> (reply: TransportResponse, sent: TransportHeaders)
+    {
         for _ in 0...Self.maxRedirects {
+            let route = writer.route
+            var request = TransportRequest(url: route.url, headers: Self.headers(at: route.source, cached, partial))
+            request.sink = ReplySink(writer.receive)
             let reply = try await send(request)
             guard [301, 302, 303, 307, 308].contains(reply.status), let location = reply.headers["Location"],
-                let next = URL(string: location, relativeTo: request.url)?.absoluteURL
-            else { return reply }
-            guard request.url.scheme?.lowercased() != "https" || next.scheme?.lowercased() == "https" else {
+                let next = WebAddress.url(location, relativeTo: route.url)
+            else { return (reply, request.headers) }
+            guard Origin(next) != nil else {
+                throw MailboatError(
+                    .invalidConfiguration, "The file's address redirects to one that is not on the web.",
+                    underlyingError: FileRefusal())
+            }
+            guard route.url.scheme?.lowercased() != "https" || next.scheme?.lowercased() == "https" else {
                 throw BackendError.noAnswer("The file's address redirects from HTTPS to an unprotected one.")
             }
-            request.url = next
+            writer.follow(reply.headers, to: next)
         }
         throw BackendError.tryLater("The file's address redirects more than \(Self.maxRedirects) times.")
     }
 
+    private static func headers(at source: String, _ cached: MediaEntry?, _ partial: FileWriter.Partial?)
+        -> TransportHeaders
+    {
+        // Lengths and ranges count the bytes on the wire, so those must be the file's own.
+        var headers: TransportHeaders = ["Accept-Encoding": "identity"]
+        if let partial, partial.entry.source == source {
+            headers["Range"] = "bytes=\(partial.offset)-"
+            headers["If-Range"] = partial.validator
+        } else if let cached, cached.source == source {
+            headers["If-None-Match"] = cached.etag
+            if cached.etag == nil { headers["If-Modified-Since"] = cached.modified }
+        }
+        return headers
+    }
+
     private func send(_ request: TransportRequest) async throws -> TransportResponse {
         guard let origin = Origin(request.url) else {
-            throw MailboatError(.invalidConfiguration, "A file's URL must start with http:// or https:// and a host.")
+            throw MailboatError(
+                .invalidConfiguration, "A file's URL must start with http:// or https:// and a host, or file: or data:."
+            )
         }
+        try rateLimits.check(origin)
+        let reply = try await sendAuthorized(request, to: origin)
+        try rateLimits.note(ReplyClassifier.failure(in: reply), from: origin)
+        return reply
+    }
+
+    private func sendAuthorized(_ request: TransportRequest, to origin: Origin) async throws -> TransportResponse {
         guard let credentials = disk.options.credentials(for: request.url) else { return try await carry(request) }
         return try await credentials.authorize(for: origin) { headers in
             var request = request
             for (name, value) in headers.fields { request.headers[name] = value }
             let reply = try await carry(request)
-            guard reply.status != 401 else { throw BackendError.needsSignIn }
+            if let failure = ReplyClassifier.failure(in: reply), failure.kind == .needsSignIn { throw failure }
             return reply
         }
     }
@@ -169,37 +227,32 @@ struct Download: Sendable {
         }
     }
 
-    private func renew(_ cached: MediaEntry, by headers: TransportHeaders) async throws -> Downloaded {
+    /// A 304 replaces what it mentions of the stored reply, and leaves the rest.
+    private func renew(_ cached: MediaEntry, by headers: TransportHeaders, along route: Route) async throws
+        -> Downloaded
+    {
+        let now = disk.database.now
         var entry = cached
-        entry.freshUntil = disk.freshUntil(headers)
-        try await disk.database.write { [freshUntil = entry.freshUntil] transaction in
-            try transaction.db.run(
-                "UPDATE cache_media SET fresh_until = ? WHERE key = ? AND file = ?",
-                [.integer(freshUntil), .text(key), .text(cached.file)])
-        }
+        entry.lifetime = headers.lifetime(now: now) ?? cached.lifetime
+        entry.freshUntil = route.freshUntil(headers, lifetime: entry.lifetime, now: now)
+        entry.etag = headers["ETag"] ?? cached.etag
+        entry.modified = headers["Last-Modified"] ?? cached.modified
+        try await disk.database.write { [entry] in try disk.table($0).renew(entry, of: key) }
         return Downloaded(entry: entry, media: try await wantedBytes(of: entry))
     }
 
-    private static func failure(status: Int) -> any Error {
-        switch status {
-        case 401: BackendError.needsSignIn
-        case 404, 410: MailboatError(.notFound, "The server has no such file (HTTP \(status)).")
-        default: BackendError.tryLater("The server answered the request for a file with HTTP \(status).")
+    private static func failure(in reply: TransportResponse) -> any Error {
+        // S3 and its like answer for a missing object with a 403 in XML, which is not a firewall's page.
+        let isStorageRefusal =
+            reply.status == 403 && reply.headers["Content-Type"]?.hasPrefix("application/xml") == true
+        if !isStorageRefusal, let failure = ReplyClassifier.failure(in: reply) { return failure }
+        let answer = "The server answered the request for a file with HTTP \(reply.status)."
+        switch reply.status {
+        case 404, 410:
+            return MailboatError(
+                .notFound, "The server has no such file (HTTP \(reply.status)).", underlyingError: FileRefusal())
+        case 400...499: return MailboatError(.serverUnavailable, answer, underlyingError: FileRefusal())
+        default: return BackendError.tryLater(answer)
         }
-    }
-}
-
-extension DiskTier {
-    func freshUntil(_ headers: TransportHeaders) -> Int64 {
-        let directives = headers.cacheDirectives
-        let maxAge = directives.first { $0.hasPrefix("max-age=") }.flatMap { Int64($0.dropFirst("max-age=".count)) }
-        let seconds = directives.contains("no-cache") || directives.contains("no-store") ? 0 : maxAge
-        return database.now + (seconds.map { Duration.seconds($0) } ?? options.revalidatesAfter).microseconds
-    }
-}
-
-extension TransportHeaders {
-    var cacheDirectives: [Substring] {
-        (self["Cache-Control"] ?? "").lowercased().split { $0 == "," || $0.isWhitespace }
     }
 }

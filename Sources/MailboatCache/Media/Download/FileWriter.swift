@@ -10,16 +10,34 @@ import MailboatHTTP
 final class FileWriter: Sendable {
     /// The bytes that an earlier attempt left.
     struct Partial: Sendable {
-        let file: String
+        let entry: MediaEntry
         let validator: String
         let offset: Int64
-        let total: Int64
     }
 
     /// The reply is a part of the file, and not the part that is missing.
     struct Mismatch: Error {}
 
+    /// The reply was a part that fits, and the file needs more.
+    struct Unfinished: Error {}
+
+    /// What a 206 holds, by its `Content-Range`.
+    private struct Part {
+        let range: Range<Int64>
+        /// Nil if the server does not know the file's size.
+        let total: Int64?
+
+        init?(_ headers: TransportHeaders) {
+            guard let match = headers["Content-Range"]?.wholeMatch(of: #/\D*(\d+)-(\d+)/(\d+|\*)\s*/#),
+                let first = Int64(match.1), let last = Int64(match.2), first <= last, last < Int64(match.3) ?? .max
+            else { return nil }
+            range = first..<last + 1
+            total = Int64(match.3)
+        }
+    }
+
     private struct State {
+        var route: Route
         /// Nil until the reply begins, and for one that stays in memory.
         var name: String?
         var file: POSIX.File?
@@ -29,6 +47,10 @@ final class FileWriter: Sendable {
         var registration: Task<Void, any Error>?
         var offset: Int64 = 0
         var total: Int64?
+        /// Where the reply ends, if it is a 206.
+        var partEnd: Int64?
+        /// The earlier bytes, once the reply has turned out to go on from them.
+        var resumed: Partial?
         var failure: (any Error)?
         var isOver = false
     }
@@ -45,17 +67,24 @@ final class FileWriter: Sendable {
     private let partial: Partial?
     private let state: Locked<State>
 
-    init(disk: DiskTier, key: String, need: MediaNeed, resuming partial: Partial? = nil) throws {
+    init(disk: DiskTier, key: String, url: URL, need: MediaNeed, resuming partial: Partial? = nil) throws {
         self.disk = disk
         self.key = key
         self.need = need
         self.partial = partial
         isPinned = try !need.keepsFile && disk.isPinned(key)
-        state = Locked(State(name: partial?.file))
+        state = Locked(State(route: Route(from: url, options: disk.options), name: partial?.entry.file))
     }
 
     /// Why it refused the reply.
     var failure: (any Error)? { state.withValue { $0.failure } }
+    /// The address whose reply it expects.
+    var route: Route { state.withValue { $0.route } }
+
+    func follow(_ redirect: TransportHeaders, to next: URL) {
+        let now = disk.database.now
+        state.withValue { $0.route.follow(redirect, to: next, now: now) }
+    }
 
     /// Runs `work` again if its file is removed under it, as when the cache is cleared.
     static func persisting<Value>(_ work: () async throws -> Value) async throws -> Value {
@@ -66,14 +95,16 @@ final class FileWriter: Sendable {
     }
 
     /// Stores bytes that are already here. With `onlyWhilePinned` they count as a reply that said `no-store`.
-    static func store(_ media: CachedMedia, as key: String, on disk: DiskTier, onlyWhilePinned: Bool = false)
+    static func store(
+        _ media: CachedMedia, as key: String, from url: URL, on disk: DiskTier, onlyWhilePinned: Bool = false
+    )
         async throws -> Downloaded
     {
         guard !media.data.isEmpty else { throw MailboatError(.invalidRecord, "An empty file cannot be cached.") }
         var reply = TransportResponse(status: 200, headers: ["Content-Type": media.contentType], body: media.data)
         if onlyWhilePinned { reply.headers["Cache-Control"] = "no-store" }
         return try await persisting {
-            let writer = try FileWriter(disk: disk, key: key, need: MediaNeed(keepsFile: !onlyWhilePinned))
+            let writer = try FileWriter(disk: disk, key: key, url: url, need: MediaNeed(keepsFile: !onlyWhilePinned))
             do {
                 return try await writer.finish(reply, isTrusted: true)
             } catch {
@@ -142,38 +173,60 @@ final class FileWriter: Sendable {
     }
 
     private func begin(_ head: TransportResponse, _ state: inout State) throws {
-        let isEncoded = !["identity", ""].contains(head.headers["Content-Encoding"]?.lowercased() ?? "")
-        let needsPin = needsPin(head.headers)
-        if head.status == 206 {
-            let range = (head.headers["Content-Range"] ?? "").split { !$0.isNumber }.map { Int64($0) }
-            guard let partial, !isEncoded, !needsPin, range.count == 3, range[0] == partial.offset,
-                range[2] == partial.total, Self.validator(in: head.headers) ?? partial.validator == partial.validator
-            else { throw Mismatch() }
-            try checkSize(partial.total)
-            state.offset = partial.offset
-            state.total = partial.total
-            state.file = try disk.reopen(partial.file)
-            // The earlier bytes may have been evicted while the request was on its way.
-            guard try POSIX.size(ofFile: disk.path(partial.file)) ?? 0 >= partial.offset else { throw Mismatch() }
-            return
+        let headers = head.headers
+        let isEncoded = !["identity", ""].contains(headers["Content-Encoding"]?.lowercased() ?? "")
+        guard head.status == 206 else {
+            let length = headers["Content-Length"].flatMap { Int64($0) }.flatMap { $0 > 0 ? $0 : nil }
+            return try start(head, total: isEncoded ? nil : length, &state)
         }
+        guard !isEncoded, let part = Part(headers) else { throw Mismatch() }
+        state.partEnd = part.range.upperBound
+        if let partial, partial.entry.source == state.route.source {
+            return try resume(partial, with: part, headers, &state)
+        }
+        // Some servers answer every request with a part. The rest can be asked for only with a validator.
+        guard part.range.lowerBound == 0, let total = part.total,
+            part.range.upperBound == total || Self.validator(in: headers) != nil
+        else { throw Mismatch() }
+        try start(head, total: total, &state)
+    }
+
+    /// A part may begin before the missing bytes, as when a CDN keeps the file in blocks.
+    private func resume(_ partial: Partial, with part: Part, _ headers: TransportHeaders, _ state: inout State) throws {
+        let total = partial.entry.bytes
+        guard !needsPin(headers), part.range.contains(partial.offset), part.range.upperBound <= total,
+            part.total ?? total == total, Self.validator(in: headers) ?? partial.validator == partial.validator
+        else { throw Mismatch() }
+        try checkSize(total)
+        state.offset = part.range.lowerBound
+        state.total = total
+        state.resumed = partial
+        state.file = try disk.reopen(partial.entry.file)
+        // The earlier bytes may have been evicted while the request was on its way.
+        guard try POSIX.size(ofFile: disk.path(partial.entry.file)) ?? 0 >= partial.offset else { throw Mismatch() }
+    }
+
+    private func start(_ head: TransportResponse, total: Int64?, _ state: inout State) throws {
+        let headers = head.headers
         // Before it takes the place of bytes that can still resume.
-        guard !ContentSniffer.isWebPage(head.body, declared: head.headers["Content-Type"]) else { throw Self.webPage }
-        let total = isEncoded ? nil : head.headers["Content-Length"].flatMap { Int64($0) }.flatMap { $0 > 0 ? $0 : nil }
+        guard !ContentSniffer.isWebPage(head.body, declared: headers["Content-Type"]) else { throw Self.webPage }
         try checkSize(total ?? Int64(head.body.count))
         state.total = total
-        guard isPinned || !needsPin else {
+        guard isPinned || !needsPin(headers) else {
             state.held = Data()
             return
         }
-        let name = disk.database.storeOptions.random.key()
+        let type = ContentSniffer.type(of: head.body, declared: headers["Content-Type"])
+        let names = [MediaEnding.suggestedName(in: headers)].compactMap { $0 } + state.route.names
+        let name = disk.newName(ending: MediaEnding.ending(type: type, names: names))
         state.name = name
         state.file = try disk.create(name)
         // A part of a `no-store` file would outlast the pin that allowed it, so such a download does not resume.
-        let validator = needsPin ? nil : Self.validator(in: head.headers)
-        state.registration = Task { [disk, key] in
-            try await disk.register(name, as: key, size: total, validator: validator)
-        }
+        let unfinished = MediaEntry(
+            file: name, bytes: total ?? 0, type: type, etag: needsPin(headers) ? nil : Self.validator(in: headers),
+            modified: headers["Last-Modified"], source: state.route.source,
+            lifetime: headers.lifetime(now: disk.database.now))
+        state.registration = Task { [disk, key] in try await disk.register(unfinished, as: key) }
     }
 
     private func needsPin(_ headers: TransportHeaders) -> Bool {
@@ -185,11 +238,14 @@ final class FileWriter: Sendable {
         let size = state.offset
         guard size > 0 else { throw BackendError.noAnswer("The reply is empty.") }
         guard state.total ?? size == size else {
+            if state.partEnd == size { throw Unfinished() }
             throw BackendError.noAnswer("The reply has \(size) bytes, and should have \(state.total ?? 0).")
         }
         let sample = min(size, ContentSniffer.sampleBytes)
         let start = try bytes(sample, at: 0, state)
-        let declared = headers["Content-Type"]
+        // A 206 need not repeat what the first reply said of the file.
+        let earlier = state.resumed?.entry
+        let declared = earlier?.type ?? headers["Content-Type"]
         if !isTrusted {
             guard !ContentSniffer.isWebPage(start, declared: declared) else { throw Self.webPage }
             guard !ContentSniffer.contradicts(start, declared: declared) else {
@@ -203,10 +259,14 @@ final class FileWriter: Sendable {
             }
         }
         try state.file?.flush()
+        let now = disk.database.now
+        let lifetime = headers.lifetime(now: now) ?? earlier?.lifetime
+        let earlierETag = earlier?.etag == earlier?.modified ? nil : earlier?.etag
         let entry = MediaEntry(
             file: state.name ?? "", bytes: size, type: ContentSniffer.type(of: start, declared: declared),
-            freshUntil: disk.freshUntil(headers), etag: headers["ETag"], modified: headers["Last-Modified"],
-            needsPin: needsPin(headers))
+            freshUntil: state.route.freshUntil(headers, lifetime: lifetime, now: now),
+            etag: headers["ETag"] ?? earlierETag, modified: headers["Last-Modified"] ?? earlier?.modified,
+            source: state.route.source, lifetime: lifetime, needsPin: needsPin(headers))
         // Once the file is published, the next download may evict it before anyone has read it.
         let data = try state.held ?? (need.readsBytes ? bytes(size, at: 0, state) : nil)
         return Downloaded(
@@ -223,11 +283,7 @@ final class FileWriter: Sendable {
     }
 
     private func checkSize(_ bytes: Int64) throws {
-        guard bytes <= disk.options.maxFileBytes else {
-            throw MailboatError(
-                .limitExceeded,
-                "The file is larger than 'cache.media.maxFileBytes', which is \(disk.options.maxFileBytes).")
-        }
+        try disk.options.checkSize(bytes)
         guard bytes <= need.maxBytes else { throw OverBudget(bytes: bytes) }
     }
 
