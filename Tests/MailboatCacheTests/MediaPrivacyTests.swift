@@ -130,6 +130,8 @@ struct MediaPrivacyTests {
                 """
                 UPDATE cache_media SET key = '\(address)'; UPDATE cache_pins SET key = '\(address)';
                 DROP INDEX cache_media_released; ALTER TABLE cache_media DROP COLUMN needs_pin;
+                ALTER TABLE cache_media DROP COLUMN source; ALTER TABLE cache_media DROP COLUMN lifetime;
+                DROP TABLE cache_missing;
                 UPDATE settings SET value = '1' WHERE name = 'cacheFormat'
                 """)
         }

@@ -182,7 +182,7 @@ import Testing
 
     @Test func imagesAreFoundInHTMLAsPeopleWriteIt() {
         let html = """
-            <p>1 < 2 <IMG alt="a > b" SRC=a.png><img data-src="no.png" src = '../b.png?x=1&amp;y=&#50;&copy=3' />
+            <p>1 < 2 <IMG alt="a > b" SRC=a.png><img data-alt="no.png" src = '../b.png?x=1&amp;y=&#50;&copy=3' />
             <!-- <img src="comment.png"> --><script>"<img src='script.png'>"</SCRIPT>
             <picture><source srcset="//cdn.example/c,1.webp 1x,/d.webp 2x, e.webp, f.webp"><source src="clip.mp4"></picture>
             <img src="data:image/png;base64,AAAA"><img src=""><img src=" a.png "><img src="café 1.png"><img src="cut

@@ -113,6 +113,68 @@ import Testing
         try await until { store.filesOnDisk == [new.count] }
     }
 
+    @Test func aFileHasTheEndingOfWhatItIs() async throws {
+        let store = try device.open()
+        try Data(count: 99).write(to: nginx.images.appending(path: "memo.m4a"))
+        try nginx.image("photo.jpg").write(to: nginx.images.appending(path: "wrong.png"))
+        let endings = ["photo.png": "png", "wrong.png": "jpg", "memo.m4a": "m4a", "mislabelled/memo.m4a": "m4a"]
+        for (path, ending) in endings { #expect(try await store.media.file(request(path)).url.pathExtension == ending) }
+        #expect(store.filesOnDisk.count == endings.count)
+    }
+
+    @Test func anImageWithAnOddNameIsFoundFromHTML() async throws {
+        let store = try device.open()
+        try nginx.image("1.png").write(to: nginx.images.appending(path: "my cat[1].png"))
+        let urls = HTMLImages.urls(
+            in: "<img data-src='my%20cat[1].png?fit=9|crop&sig=a%2Bb'>", relativeTo: nginx.origin)
+        #expect(try await store.media.load(MediaRequest(#require(urls.first))).data == nginx.image("1.png"))
+        #expect(try await nginx.requests().map(\.uri) == ["/my%20cat%5B1%5D.png?fit=9%7Ccrop&sig=a%2Bb"])
+    }
+
+    @Test func aDeletedImageIsNoLongerShownUnlessItIsPinned() async throws {
+        let store = try device.open()
+        try await store.media.pin(request("2.png"))
+        for name in ["1.png", "2.png"] {
+            _ = try await store.media.load(request(name))
+            try FileManager.default.removeItem(at: nginx.images.appending(path: name))
+        }
+        device.clock.advance(by: .seconds(86_401))
+        for name in ["1.png", "2.png", "2.png", "2.png"] {
+            _ = try await store.media.load(request(name))
+            try await until { store.isCacheIdle }
+        }
+        #expect(try await nginx.requests().map(\.status) == [200, 200, 404, 404])
+        #expect(await failure { try await store.media.load(request("1.png")) }?.code == .notFound)
+        #expect(try store.media.contains(request("2.png")))
+        try await store.media.unpin(request("2.png"))
+        #expect(store.filesOnDisk.isEmpty)
+    }
+
+    @Test func aDownloadFinishesWithoutItsBrokenImagesAndCountsThem() async throws {
+        func open() throws -> OfflineStore {
+            try device.open {
+                $0.cache.content = { item, _, fetch in
+                    try await fetch.media([request("broken.png"), request("lost-\(item).png")])
+                    try await fetch.media([request("\(item).png")])
+                    try await fetch.media([request("no-avatar.png")], required: false)
+                }
+            }
+        }
+        let before = try open()
+        try await before.planner.download(["1", "2"], named: "forum")
+        let end = try await before.planner.progress(ofDownload: "forum").firstInTime { $0?.isFinished == true }
+        #expect(end??.missingFiles == 3 && end??.error == nil)
+        #expect(before.filesOnDisk.count == 2)
+        try await before.close()
+
+        let store = try open()
+        var progress = store.planner.progress(ofDownload: "forum").makeTimedIterator()
+        #expect(try await progress.next()??.missingFiles == 3)
+        try nginx.image("3.png").write(to: nginx.images.appending(path: "broken.png"))
+        _ = try await store.media.load(request("broken.png"))
+        #expect(try await progress.next()??.missingFiles == 2)
+    }
+
     @Test func aStableKeyFindsTheFileUnderANewSignature() async throws {
         let store = try device.open { $0.cache.media.ignoredParameters = ["sig", "expires"] }
         let signed = try await store.media.load(request("photo.png?sig=a&w=64&expires=1"))

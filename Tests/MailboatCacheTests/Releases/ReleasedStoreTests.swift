@@ -64,8 +64,11 @@ struct ReleasedStoreTests {
     private func checkCacheIsThere(in app: ReleasedApp) async throws {
         #expect(try app.store.queries.data(for: ["news"], as: [String].self) == ["Open", "Sent"])
         #expect(try app.store.media.cached(ReleasedApp.avatar)?.data == Data("GIF89a".utf8))
+        let avatar = try await app.store.media.file(ReleasedApp.avatar).url
+        #expect(try avatar.pathExtension == "gif" && Data(contentsOf: avatar) == Data("GIF89a".utf8))
         #expect(try await app.store.storageUse().pinned == Int64(#"GIF89a"Soak overnight""#.utf8.count))
         #expect(try await app.store.planner.availability(of: "guide")?.level == .whole)
+        #expect(try await app.store.planner.progress(ofDownload: "guides").firstInTime()??.missingFiles == 0)
         #expect(try await app.store.planner.downloads() == ["guides"])
         #expect(try await app.store.fetch(Post.in(Post.feed)).map(\.id) == [3, 2])
         #expect(try await app.store.planner.visits()["oats"]?.count == 1)
