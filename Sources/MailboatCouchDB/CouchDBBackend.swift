@@ -2,7 +2,7 @@ import Foundation
 import MailboatCore
 import MailboatHTTP
 
-/// Syncs with one CouchDB database, on a single node or a cluster.
+/// Syncs with one CouchDB database, on a single node or a cluster. It needs CouchDB 3.3 or later.
 ///
 ///     let backend = CouchDBBackend(database: url, credentials: .bearer(token: { await session.token }))
 ///
@@ -25,8 +25,7 @@ public struct CouchDBBackend: SyncBackend {
         transport: any HTTPTransport = SessionTransport()
     ) {
         self.writeConcurrency = Self.usableWriteConcurrency(writeConcurrency)
-        self.database = CouchDatabase(
-            client: HTTPClient(baseURL: database, credentials: credentials, transport: transport))
+        self.database = CouchDatabase(url: database, credentials: credentials, transport: transport)
     }
 
     /// The database's URL, without its user, password and query.

@@ -200,9 +200,10 @@ import Testing
         #expect(Set(document.values(at: "_attachments.*.data")) == ["MQ==", "Mg=="])
     }
 
-    @Test func aDeviceThatMayNotWriteLeavesTheConflictToOthers() async throws {
+    @Test(arguments: ["forbidden", "unauthorized"])
+    func aDeviceThatMayNotWriteLeavesTheConflictToOthers(refusal: String) async throws {
         try await fork(winner: ["count": 11], loser: ["count": 12])
-        let rule = "function () { throw({forbidden: 'Read only.'}); }"
+        let rule = "function () { throw({\(refusal): 'Read only.'}); }"
         try await database.send("PUT", "_design/rules", ["validate_doc_update": .string(rule)])
         let device = try database.device()
         try await device.sync()

@@ -135,7 +135,7 @@ import Testing
         let device = try database.device([Note.self], backend: backend)
         try await device.save(Note())
         let error = await #expect(throws: MailboatError.self) { try await device.sync() }
-        #expect(error?.message.contains("HTTP 400") == true)
+        #expect(error?.code == .needsSignIn)
         #expect(try await device.unsettled() == ["pending"])
     }
 

@@ -3,10 +3,12 @@
 The first line of output is the nodes' ports, once they are up and joined. Then `stop N` kills a node and `start N`
 brings it back with its data. `backup N` copies a node's files, and `restore N` puts that copy in place of a stopped
 node's. Each is answered with `ok`. The administrator is `admin`, with the password `test`.
+`token CLAIMS` prints a JWT that the nodes accept, for claims in JSON.
 """
 
 import base64
 import contextlib
+import hmac
 import http.client
 import json
 import os
@@ -40,6 +42,11 @@ port = {port}
 authentication_handlers = {{chttpd_auth, jwt_authentication_handler}}, {{chttpd_auth, default_authentication_handler}}
 [chttpd_auth]
 secret = {secret}
+[jwt_auth]
+; The default in later versions. Without it, 3.3 takes a token that has expired.
+required_claims = exp
+[jwt_keys]
+hmac:_default = {jwt_key}
 [smoosh]
 state_dir = {folder}/data
 ; Compaction removes a conflict's common ancestor at a moment that no test chooses. The built-in channels cannot be
@@ -79,7 +86,7 @@ class Node:
         self.process: subprocess.Popen[bytes] | None = None
         folder.mkdir()
         values = {"folder": folder, "secret": secret, "copies": copies, "host": HOST, "port": self.port}
-        (folder / "local.ini").write_text(SETTINGS.format(**values))
+        (folder / "local.ini").write_text(SETTINGS.format(**values, jwt_key=base64.b64encode(secret.encode()).decode()))
         (folder / "vm.args").write_text(ERLANG_OPTIONS.format(name=self.name, secret=secret))
 
     def start(self) -> None:
@@ -145,6 +152,14 @@ def start_port_mapper(home: Path, stack: contextlib.ExitStack) -> None:
     stack.callback(mapper.kill)
 
 
+def token(claims: str, secret: str) -> str:
+    def encoded(data: bytes) -> bytes:
+        return base64.urlsafe_b64encode(data).rstrip(b"=")
+
+    text = encoded(b'{"alg":"HS256","typ":"JWT"}') + b"." + encoded(claims.encode())
+    return (text + b"." + encoded(hmac.digest(secret.encode(), text, "sha256"))).decode()
+
+
 def run(home: Path, count: int, stack: contextlib.ExitStack) -> None:
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="couchdb-", ignore_cleanup_errors=True)))
     start_port_mapper(home, stack)
@@ -163,8 +178,11 @@ def run(home: Path, count: int, stack: contextlib.ExitStack) -> None:
     print(*(node.port for node in nodes), flush=True)
 
     for line in sys.stdin:
-        command, index = line.split()
-        node = nodes[int(index)]
+        command, argument = line.strip().split(maxsplit=1)
+        if command == "token":
+            print(token(argument, secret), flush=True)
+            continue
+        node = nodes[int(argument)]
         if command == "start":
             node.start()
             node.wait_until_up()

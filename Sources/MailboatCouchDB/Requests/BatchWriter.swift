@@ -37,7 +37,7 @@ struct BatchWriter {
         try await deleteMergedLosers(of: writes.filter { $0.write.mutation.operation == .delete }.map(\.write.id))
 
         var results = try await resultsOfEarlierMerges(mergedAlready.map(\.write))
-        results += await database.write(writes.map(\.write.document))
+        results += await database.write(writes.map(\.write.document)) { writes[$0].write.loser != nil }
         let entries = mergedAlready + writes
         var retirements: [JSONObject] = []
         for (entry, result) in zip(entries, await confirm(results, of: entries.map(\.write.id))) {
@@ -53,7 +53,7 @@ struct BatchWriter {
             }
         }
         // A loser that stays is found again by the next pull.
-        _ = await database.write(retirements)
+        _ = await database.write(retirements) { _ in true }
         return outcomes
     }
 

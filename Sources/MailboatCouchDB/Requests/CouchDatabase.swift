@@ -18,6 +18,17 @@ struct DatabaseInfo {
 /// The HTTP API of one database.
 struct CouchDatabase: Sendable {
     let client: HTTPClient
+    /// For documents that a validation function has called `unauthorized`. If it does so again, this client refreshes
+    /// the credentials.
+    let signInClient: HTTPClient
+
+    init(url: URL, credentials: HTTPCredentials?, transport: any HTTPTransport) {
+        client = HTTPClient(
+            baseURL: url, credentials: credentials, transport: transport, classify: SignInRefusal.ofCredentials)
+        signInClient = HTTPClient(
+            baseURL: url, credentials: credentials, transport: transport,
+            classify: SignInRefusal.ofCredentialsOrDocuments)
+    }
 
     func info() async throws -> DatabaseInfo {
         let response = try await send(HTTPCall("GET", .path([])))

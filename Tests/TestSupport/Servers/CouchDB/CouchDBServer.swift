@@ -30,6 +30,11 @@ package final class CouchDBServer: Sendable {
     /// Returns once the node is back, on the same port and with the same data.
     package func start(node: Int = 0) async throws { try await process.line(after: "start \(node)") }
 
+    /// A JWT that this server accepts, if it has the claims that CouchDB wants.
+    package func token(_ claims: JSONValue) async throws -> String {
+        try await process.line(after: "token " + String(decoding: claims.bytes, as: UTF8.self))
+    }
+
     /// Copies every node's files, as a nightly backup would.
     package func backUp() async throws {
         for node in ports.indices { try await process.line(after: "backup \(node)") }
