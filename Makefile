@@ -1,4 +1,4 @@
-.PHONY: test demo lint apple-check soak bench headers couchdb gitea servers slow-servers
+.PHONY: test demo lint apple-check soak bench headers couchdb gitea servers slow-servers postgres-icu
 .PHONY: build snippets docs api-check install examples
 
 PYTHON := .build/venv/bin/python
@@ -59,9 +59,10 @@ apple-check: headers
 	python3 -B Scripts/Manual/snippets.py --apple .build/AppleSnippets
 	python3 -B Scripts/AppleCheck/check.py .build/AppleSnippets
 
-soak: headers servers slow-servers
+soak: headers servers slow-servers postgres-icu
 	@Scripts/install-system.sh links
 	MAILBOAT_SOAK=1 swift test -c release
+	MAILBOAT_SOAK=1 MAILBOAT_POSTGRES=icu swift test -c release --skip-build --filter SupabaseSoakTests
 	.build/release/mailboat-cli simulate --seeds 10000
 	python3 -B Scripts/Manual/getting_started.py
 
@@ -90,6 +91,11 @@ couchdb:
 gitea:
 	@Scripts/install-conda.sh gitea 1.25.5 || \
 		{ [ -z "$$CI" ] && echo "WARNING: Gitea could not be installed, so its tests will be skipped." >&2; }
+
+# For MAILBOAT_POSTGRES=icu.
+postgres-icu:
+	@Scripts/install-conda.sh postgresql 17 || \
+		{ [ -z "$$CI" ] && echo "WARNING: PostgreSQL 17 could not be installed, so its tests will be skipped." >&2; }
 
 servers: couchdb gitea
 	@Scripts/install-python.sh Tests/Servers/requirements.txt && \

@@ -91,6 +91,7 @@ import Testing
     @Test func theAnonymousRoleCanDoNothing() async throws {
         let world = try await World()
         try await world.sql("create table news (id text primary key); insert into news values ('a')")
+        try await world.sql("grant select, delete on news to anon, authenticated")
         try await world.track(TrackedTable("news"))
         let backend = try await world.backend(nil)
         await #expect(throws: BackendError.needsSignIn) { try await backend.pullAll("news") }

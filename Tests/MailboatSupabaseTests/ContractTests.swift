@@ -26,6 +26,7 @@ import Testing
         try await world.sql(
             """
             create table scratch (id \(column) primary key, owner uuid default auth.uid(), title text, body text);
+            grant select, insert, update, delete on scratch to authenticated;
             alter table scratch enable row level security;
             create policy own on scratch using (owner = auth.uid())
             """)

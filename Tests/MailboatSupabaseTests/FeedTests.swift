@@ -176,6 +176,20 @@ import Testing
         #expect(changes.deleted == ["n2", "n3"])
     }
 
+    @Test func pagesSkipNoIDWhateverTheLocaleSortsItAs() async throws {
+        let world = try await World()
+        #expect(try await world.sql("select 'a' < 'B'") == [PostgresCluster.usesICU ? "t" : "f"])
+        let backend = try await world.backend()
+        let start = try await backend.pullAll().cursor
+        let ids = ["a", "A", "B", "b", "_c", "-d", "é", "e", "Z", "a b", "ab", "10", "9"]
+        try await world.sql(
+            "insert into notes (id, owner) select unnest(array['\(ids.joined(separator: "','"))']), '\(ada)'")
+        for cursor in [nil, start] {
+            let records = try await backend.pullAll(since: cursor, limit: 2).records
+            #expect(records.compactMap { $0["id"]?.stringValue }.sorted() == ids.sorted())
+        }
+    }
+
     @Test func aNewColumnReachesRowsThatDidNotChange() async throws {
         struct Starred: OfflineRecord {
             var id: String

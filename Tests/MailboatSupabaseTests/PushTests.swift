@@ -36,6 +36,7 @@ import Testing
         try await world.sql(
             """
             create table events (id bigint generated always as identity primary key, name text);
+            grant select, insert, update, delete on events to authenticated;
             create function linger() returns trigger language plpgsql as 'begin perform pg_sleep(0.02); return new; end';
             create trigger linger before insert on events for each row execute function linger();
             """)
@@ -231,7 +232,8 @@ import Testing
             """
             create table kinds (
               id bigint primary key, exact numeric, inexact double precision, at timestamptz, tags text[], extra jsonb,
-              word jsonb, cleared text default 'default', untouched text default 'default')
+              word jsonb, cleared text default 'default', untouched text default 'default');
+            grant select, insert, update, delete on kinds to authenticated;
             """)
         try await world.track(TrackedTable("kinds"))
         let fields = try JSONObject(

@@ -32,6 +32,7 @@ final class World: Sendable {
             create table notes (
               id text primary key, owner uuid default auth.uid(), title text not null default '',
               count integer not null default 0 check (count >= 0), updated_at timestamptz not null default now());
+            grant select, insert, update, delete on notes to authenticated;
             alter table notes enable row level security;
             create policy own on notes using (owner = (select auth.uid()));
             """)

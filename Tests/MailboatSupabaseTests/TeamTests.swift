@@ -33,6 +33,7 @@ import Testing
             create function my_teams() returns setof uuid language sql stable security definer
               as 'select team from members where member = auth.uid()';
             create table listings (id text primary key, team_id uuid, author uuid default auth.uid());
+            grant select, insert, update, delete on listings to authenticated;
             alter table listings enable row level security;
             create policy shared on listings using (author = auth.uid() or team_id in (select my_teams()));
             insert into members values ('\(red)', '\(ada)'), ('\(red)', '\(bob)'), ('\(blue)', '\(bob)');
@@ -108,6 +109,7 @@ import Testing
         try await world.sql(
             """
             create table banned (id text);
+            grant select on banned to authenticated;
             create policy banned on listings as restrictive using (id not in (table banned))
             """)
         let bobs = try await device(bob)

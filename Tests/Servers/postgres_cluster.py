@@ -1,4 +1,8 @@
-"""A private PostgreSQL cluster, which listens only on a Unix socket in its own folder."""
+"""A private PostgreSQL cluster, which listens only on a Unix socket in its own folder.
+
+It is the system's PostgreSQL with the C locale. With MAILBOAT_POSTGRES=icu it is the one that `make postgres-icu`
+installs, and sorts text by ICU's rules for English.
+"""
 
 import os
 import shutil
@@ -10,7 +14,11 @@ from typing import Any
 
 import psycopg
 
-PROGRAMS = Path(__file__).parents[2].joinpath(".build/postgres").resolve()
+FOLDER, LOCALE_OPTIONS = {
+    "": (".build/postgres", []),
+    "icu": (".build/postgresql/bin", ["--locale-provider=icu", "--icu-locale=en-US"]),
+}[os.environ.get("MAILBOAT_POSTGRES", "")]
+PROGRAMS = Path(__file__).parents[2].joinpath(FOLDER).resolve()
 SUPERUSER = "supabase_admin"
 # The user's own PGHOST, PGPORT and the like must not lead anywhere else.
 for variable in [name for name in os.environ if name.startswith("PG")]:
@@ -28,7 +36,7 @@ class Cluster:
         if self.account:
             shutil.chown(folder, self.account)
         options = ["--no-sync", "--auth=trust", "--encoding=UTF8", "--locale=C", f"--username={SUPERUSER}"]
-        if self.launch("initdb", *options).wait() != 0:
+        if self.launch("initdb", *options, *LOCALE_OPTIONS).wait() != 0:
             raise self.failure()
 
     def start(self) -> None:
@@ -53,16 +61,20 @@ class Cluster:
             host=str(self.folder), dbname=database, user=user, autocommit=True, client_encoding="UTF8"
         )
 
-    def client(self, program: str, database: str, user: str, *options: str, text: str = "") -> str:
-        """Runs psql or pg_dump, and returns what it prints."""
+    def client(
+        self, program: str, database: str, user: str, *options: str, text: str = ""
+    ) -> subprocess.CompletedProcess[str]:
+        """Runs psql or pg_dump."""
         command = [str(PROGRAMS / program), "-h", str(self.folder), "-U", user, "-d", database, *options]
         result = subprocess.run(command, input=text, capture_output=True, encoding="utf-8")
         if result.returncode != 0:
             raise psycopg.Error(result.stderr)
-        return result.stdout
+        return result
 
     def psql(self, database: str, user: str, script: str) -> str:
-        return self.client("psql", database, user, "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", text=script)
+        """Returns the script's warnings."""
+        options = ["--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1"]
+        return self.client("psql", database, user, *options, text=script).stderr
 
     def launch(self, program: str, *options: str) -> subprocess.Popen[bytes]:
         with (self.folder / "log").open("ab") as log:

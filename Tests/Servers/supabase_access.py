@@ -22,6 +22,7 @@ class Reply(Exception):
     status: int
     body: bytes
     content_type: str = "application/json; charset=utf-8"
+    cache_control: str | None = None
 
     @staticmethod
     def json(status: int, value: object) -> "Reply":
@@ -34,6 +35,11 @@ class BadToken(Exception):
 
 class ExpiredToken(BadToken):
     pass
+
+
+class EarlyToken(BadToken):
+    def __init__(self, claim: str) -> None:
+        self.claim = claim
 
 
 def base64url(data: bytes) -> str:
@@ -50,13 +56,16 @@ class Tokens:
         text = ".".join(base64url(json.dumps(part).encode()) for part in ({"alg": "HS256", "typ": "JWT"}, claims))
         return f"{text}.{self.signature(text)}"
 
-    def verify(self, token: str, skew_seconds: int) -> Claims:
+    def verify(self, token: str, skew_seconds: int, past_claims: tuple[str, ...]) -> Claims:
         text, _, signature = token.rpartition(".")
         if not hmac.compare_digest(signature.encode(), self.signature(text).encode()):
             raise BadToken
         claims: Claims = json.loads(base64.urlsafe_b64decode(text.split(".")[1] + "=="))
         if "exp" in claims and claims["exp"] + skew_seconds < time.time():
             raise ExpiredToken
+        for claim in past_claims:
+            if claims.get(claim, 0) - skew_seconds > time.time():
+                raise EarlyToken(claim)
         return claims
 
     def signature(self, text: str) -> str:

@@ -1,5 +1,5 @@
 -- What a new Supabase project has, as far as row-level security and uploads go. As there, the developer's role is no
--- superuser, and whatever it creates in the schema public is open to the API's roles.
+-- superuser. A function that it creates in the schema public is open to the API's roles, but a table needs a grant.
 create role anon nologin;
 create role authenticated nologin;
 create role service_role nologin bypassrls;
@@ -13,6 +13,14 @@ grant all on schema public to developer;
 alter default privileges for role developer in schema public grant all on tables to anon, authenticated, service_role;
 alter default privileges for role developer in schema public grant all on functions to anon, authenticated, service_role;
 alter default privileges for role developer in schema public grant all on sequences to anon, authenticated, service_role;
+-- Supabase's change of 2026 takes back these, and leaves the rest.
+alter default privileges for role developer in schema public
+  revoke select, insert, update, delete on tables from anon, authenticated, service_role;
+alter default privileges for role developer in schema public
+  revoke usage, select on sequences from anon, authenticated, service_role;
+
+create schema extensions authorization developer;
+grant usage on schema extensions to anon, authenticated, service_role;
 
 create schema auth;
 create function auth.uid() returns uuid language sql stable as $$

@@ -10,7 +10,7 @@ import psycopg
 from psycopg import sql
 
 from postgres_cluster import Connection
-from supabase_access import BadToken, Claims, ExpiredToken, Pool, Reply, Tokens
+from supabase_access import BadToken, Claims, EarlyToken, ExpiredToken, Pool, Reply, Tokens
 
 CLOCK_SKEW_SECONDS = 30
 # By SQLSTATE, or failing that by its class. Any other is 400.
@@ -97,7 +97,11 @@ class PostgREST:
     def claims(self, headers: Message) -> Claims:
         scheme, _, token = headers.get("Authorization", "").partition(" ")
         try:
-            return {"role": "anon"} | (self.tokens.verify(token, CLOCK_SKEW_SECONDS) if scheme == "Bearer" else {})
+            claims = self.tokens.verify(token, CLOCK_SKEW_SECONDS, ("nbf", "iat")) if scheme == "Bearer" else {}
+            return {"role": "anon"} | claims
+        except EarlyToken as early:
+            message = "JWT not yet valid" if early.claim == "nbf" else "JWT issued at future"
+            raise error(401, "PGRST303", message) from None
         except ExpiredToken:
             raise error(401, "PGRST303", "JWT expired") from None
         except BadToken:

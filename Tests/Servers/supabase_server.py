@@ -53,7 +53,7 @@ class Project:
             case "sql":
                 return self.run(arguments["text"], arguments["session"])
             case "dump":
-                return self.cluster.client("pg_dump", self.database, SUPERUSER)
+                return self.cluster.client("pg_dump", self.database, SUPERUSER).stdout
             case "restore":
                 self.drop()
                 self.create_database("template0")
@@ -105,6 +105,8 @@ class Gateway(BaseHTTPRequestHandler):
         self.send_response(reply.status)
         self.send_header("Content-Type", reply.content_type)
         self.send_header("Content-Length", str(len(reply.body)))
+        if reply.cache_control:
+            self.send_header("Cache-Control", reply.cache_control)
         if self.close_connection:
             self.send_header("Connection", "close")
         self.end_headers()

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 import psycopg
 
-from supabase_access import BadToken, Claims, ExpiredToken, Pool, Reply, Tokens
+from supabase_access import BadToken, Claims, EarlyToken, ExpiredToken, Pool, Reply, Tokens
 
 
 def error(status: int, code: str, name: str, message: str) -> Reply:
@@ -31,7 +31,7 @@ class Storage:
             with self.pool.transaction(claims) as connection:
                 row = (key, bucket, name, claims.get("sub"))
                 connection.execute("insert into storage.objects values (%s, %s, %s, %s)", row)
-                self.contents[key] = Reply(200, body, content_type)
+                self.contents[key] = Reply(200, body, content_type, headers.get("Cache-Control", "no-cache"))
         except psycopg.errors.InsufficientPrivilege:
             raise denied("new row violates row-level security policy") from None
         except psycopg.errors.UniqueViolation:
@@ -61,7 +61,10 @@ class Storage:
 
     def claims(self, headers: Message) -> Claims:
         try:
-            return self.tokens.verify(headers.get("Authorization", "").removeprefix("Bearer "), skew_seconds=0)
+            token = headers.get("Authorization", "").removeprefix("Bearer ")
+            return self.tokens.verify(token, skew_seconds=0, past_claims=("nbf",))
+        except EarlyToken:
+            raise denied('"nbf" claim timestamp check failed') from None
         except ExpiredToken:
             raise denied('"exp" claim timestamp check failed') from None
         except BadToken:

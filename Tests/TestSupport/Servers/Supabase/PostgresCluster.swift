@@ -10,8 +10,12 @@ package final class PostgresCluster: Sendable {
         get throws { try common.get() }
     }
 
+    /// Whether `MAILBOAT_POSTGRES=icu` has chosen PostgreSQL 17 with an ICU locale.
+    package static let usesICU = ProcessInfo.processInfo.environment["MAILBOAT_POSTGRES"] == "icu"
+
     fileprivate static var isInstalled: Bool {
-        let server = Python.executable.deletingLastPathComponent().appending(path: "../../postgres/postgres")
+        let folder = usesICU ? "postgresql/bin" : "postgres"
+        let server = Python.script("").deletingLastPathComponent().appending(path: "../../.build/\(folder)/postgres")
         return Python.isInstalled && FileManager.default.isExecutableFile(atPath: server.path)
     }
 
@@ -27,6 +31,8 @@ package final class PostgresCluster: Sendable {
 
 extension Trait where Self == ConditionTrait {
     package static var needsPostgres: Self {
-        .needs("PostgreSQL", isInstalled: PostgresCluster.isInstalled, remedy: "Run 'make test', which installs it.")
+        .needs(
+            "PostgreSQL", isInstalled: PostgresCluster.isInstalled,
+            remedy: "Run 'make \(PostgresCluster.usesICU ? "postgres-icu" : "test")', which installs it.")
     }
 }

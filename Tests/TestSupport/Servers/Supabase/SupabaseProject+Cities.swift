@@ -9,6 +9,7 @@ extension SupabaseProject {
           id bigint primary key, owner uuid not null default auth.uid(), name text, countrycode char(2), timezone text,
           admin1code text, latitude double precision, longitude double precision, population integer,
           alternatenames text[], geonameid bigint);
+        grant select, insert, update, delete on cities to authenticated;
         alter table cities enable row level security;
         create policy own on cities using (owner = (select auth.uid()));
         """

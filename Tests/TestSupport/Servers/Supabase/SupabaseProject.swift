@@ -4,7 +4,8 @@ import MailboatHTTP
 
 /// An empty database on real PostgreSQL, behind stand-ins for Supabase's gateway, PostgREST and Storage.
 ///
-/// As on Supabase, `max-rows` is 1,000 and a signed-in user's statements time out after 8 s. Bodies over 8 MiB get 413.
+/// As on Supabase, a new table needs a grant, `max-rows` is 1,000 and a signed-in user's statements time out after 8 s.
+/// Bodies over 8 MiB get 413.
 package final class SupabaseProject: Sendable {
     private struct Control: Sendable {
         let url: URL
@@ -65,8 +66,17 @@ package final class SupabaseProject: Sendable {
             .map { $0.stringValue ?? "null" }
     }
 
-    /// Feeds a script to `psql` as the tables' owner, stopping at the first error.
-    package func psql(_ script: String) async throws { try await control("psql", ["text": .string(script)]) }
+    /// Feeds a script to `psql` as the tables' owner, stopping at the first error. Returns its warnings.
+    @discardableResult
+    package func psql(_ script: String) async throws -> String {
+        try await control("psql", ["text": .string(script)]).stringValue ?? ""
+    }
+
+    /// Runs the set-up that the first release printed for `--table notes --owner owner`.
+    package func setUpAsFirstRelease() async throws {
+        let file = Python.script("").deletingLastPathComponent().appending(path: "supabase_first_release.sql")
+        try await psql(String(contentsOf: file, encoding: .utf8))
+    }
 
     /// What `pg_dump` prints.
     package func dump() async throws -> String { try await control("dump").stringValue ?? "" }
