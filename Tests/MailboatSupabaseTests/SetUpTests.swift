@@ -115,6 +115,7 @@ import Testing
         try await world.sql(
             """
             create table \(table) (\(quoted(key)) text primary key, \(user) uuid default auth.uid(), \(quoted(team)) text);
+            grant select, insert, update, delete on \(table) to authenticated;
             alter table \(table) enable row level security;
             create policy everyone on \(table) using (true);
             create table \(quoted(members)) as select '\(ada)'::uuid as \(user), 'red' as \(quoted(team))
@@ -144,6 +145,51 @@ import Testing
     }
 
     private func quoted(_ name: String) -> String { "\"" + name.replacingOccurrences(of: "\"", with: "\"\"") + "\"" }
+
+    /// Supabase's linter warns of any that does not.
+    @Test(arguments: [false, true]) func everyFunctionFixesItsSearchPath(isUpgrade: Bool) async throws {
+        let world = try await World(isSetUp: false)
+        if isUpgrade { try await world.project.setUpAsFirstRelease() }
+        try await world.track(World.notes)
+        let loose = try await world.sql(
+            """
+            select proname from pg_proc where (pronamespace = 'mailboat'::regnamespace or proname ^@ 'mailboat_')
+              and not exists (
+                select from unnest(proconfig) setting
+                where setting = 'search_path=pg_catalog, pg_temp'
+                  or (setting = 'search_path=public, extensions' and not prosecdef))
+            """)
+        #expect(loose == [])
+    }
+
+    @Test func theAppsTriggersAndTypesKeepTheirSearchPath() async throws {
+        let world = try await World()
+        try await world.sql(
+            """
+            create schema gis;
+            grant usage on schema gis to authenticated;
+            create function public.one() returns integer language sql as 'select 1';
+            create function extensions.two() returns integer language sql as 'select 2';
+            create function gis.four() returns integer language sql as 'select 4';
+            create type mood as enum ('calm');
+            alter table notes add mood mood;
+            create function tally() returns trigger language plpgsql as $$ begin
+              new.count := one() + two();
+              if new.id = 'far' then new.count := four(); end if;
+              return new;
+            end $$;
+            create trigger tally before insert on notes for each row execute function tally()
+            """)
+        let backend = try await world.backend()
+        let writes = [OutgoingMutation(.create, "near", ["mood": "calm"]), OutgoingMutation(.create, "far")]
+        #expect(try await backend.pushAll(writes).map(\.kind) == ["accepted", "failed"])
+        let calm = try await backend.pull(PullRequest(collection: "notes", parameters: ["mood": "calm"]))
+        #expect(calm.records.map { $0["count"] } == [3])
+
+        try await world.sql("alter function mailboat_push set search_path = public, extensions, gis")
+        for _ in 1...2 { try await world.track(World.notes) }
+        #expect(try await backend.pushAll(writes).map { $0.record?["count"] } == [3, 4])
+    }
 
     @Test func itDoesNotReplaceANewerSetUp() async throws {
         let world = try await World()

@@ -37,7 +37,8 @@ extension SetUpScript {
         end $$;
 
         -- Less those that differ from one token or sign-in to the next, and the metadata that users edit themselves.
-        create or replace function mailboat.claims() returns jsonb language sql stable as $$
+        create or replace function mailboat.claims() returns jsonb
+        language sql stable set search_path = pg_catalog, pg_temp as $$
           select nullif(current_setting('request.jwt.claims', true), '')::jsonb - array[
             'exp', 'iat', 'nbf', 'jti', 'session_id', 'amr', 'user_metadata',
             'auth_time', 'nonce', 'sid', 'at_hash', 'c_hash', 'origin_jti', 'event_id', 'fva']
@@ -52,7 +53,7 @@ extension SetUpScript {
 
         -- SQL that says whether changes to the row t are logged for the caller.
         create or replace function mailboat.followed(synced mailboat.tables, filters jsonb) returns text
-        language plpgsql stable as $$
+        language plpgsql stable set search_path = pg_catalog, pg_temp as $$
         declare
           ways text[];
         begin

@@ -1,8 +1,8 @@
 extension SetUpScript {
     /// Turns a caller's names and values into SQL.
     static let names = #"""
-        -- Functions that run as the caller leave search_path alone: the app's triggers and policies may rely on it.
-        create or replace function mailboat.caller() returns text language plpgsql stable as $$
+        create or replace function mailboat.caller() returns text
+        language plpgsql stable set search_path = pg_catalog, pg_temp as $$
         declare
           subject text := nullif(current_setting('request.jwt.claims', true), '')::jsonb ->> 'sub';
         begin
@@ -10,14 +10,15 @@ extension SetUpScript {
           return subject;
         end $$;
 
-        create or replace function mailboat.digest(value text) returns text language sql stable as $$
+        create or replace function mailboat.digest(value text) returns text
+        language sql stable set search_path = pg_catalog, pg_temp as $$
           select left(encode(sha256(convert_to(value, 'UTF8')), 'hex'), 32)
         $$;
 
         -- Null if there is no such column. A cast must not have the declared length, to which it would cut text.
         create or replace function mailboat.type_of(
           table_name text, column_name text, with_length boolean default false)
-        returns text language plpgsql stable as $$
+        returns text language plpgsql stable set search_path = pg_catalog, pg_temp as $$
         begin
           return (
             select format_type(a.atttypid, case when with_length then a.atttypmod else -1 end)
@@ -28,7 +29,7 @@ extension SetUpScript {
 
         -- SQL that says whether a column of the row t holds a wanted value, or one of an array of them.
         create or replace function mailboat.condition(table_name text, column_name text, wanted jsonb)
-        returns text language plpgsql stable as $$
+        returns text language plpgsql stable set search_path = pg_catalog, pg_temp as $$
         declare
           column_type text := mailboat.type_of(table_name, column_name);
           choices jsonb := case jsonb_typeof(wanted) when 'array' then wanted else jsonb_build_array(wanted) end;
@@ -46,7 +47,7 @@ extension SetUpScript {
 
         -- An id, given as JSON text, as its column prints it. Null if no row can have it.
         create or replace function mailboat.canonical(synced mailboat.tables, id text)
-        returns text language plpgsql stable as $$
+        returns text language plpgsql stable set search_path from current as $$
         declare
           result text;
         begin

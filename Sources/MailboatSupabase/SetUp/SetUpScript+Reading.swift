@@ -55,19 +55,23 @@ extension SetUpScript {
         -- changes with every transaction that writes the row, and the contents cover the rest.
         -- A policy may show a row whose changes the caller is not told of. A device that kept it would never lose it.
         create or replace function mailboat.items(synced mailboat.tables, ids text[], only_followed boolean)
-        returns jsonb[] language plpgsql stable as $$
+        returns jsonb[] language plpgsql stable set search_path from current as $$
         declare
+          binary_columns text[] := mailboat.binary_columns(synced);
           items jsonb[] := '{}';
           item jsonb;
           bytes bigint := 0;
         begin
           for item in execute format(
             'select coalesce(
-               (select jsonb_build_object(''row'', to_jsonb(t.*), ''version'', \#(version))
+               (select jsonb_build_object(''row'', %s, ''version'', \#(version))
                 from public.%I t where t.%I = wanted.id and %s),
                jsonb_build_object(''gone'', wanted.id))
              from unnest($1::%s[]) wanted(id)',
-            synced.name, synced.id_column, case when only_followed then mailboat.followed(synced, '{}') else 'true' end,
+            case when binary_columns = '{}' then 'to_jsonb(t.*)'
+              else format('mailboat.recode(to_jsonb(t.*), %L, to_base64 => true)', binary_columns) end,
+            array_to_string(binary_columns, ','), synced.name, synced.id_column,
+            case when only_followed then mailboat.followed(synced, '{}') else 'true' end,
             mailboat.type_of(synced.name, synced.id_column)) using ids
           loop
             items := items || item;
@@ -78,9 +82,11 @@ extension SetUpScript {
         end $$;
 
         create or replace function mailboat.listed(synced mailboat.tables, filters jsonb, after_id text, count integer)
-        returns text[] language plpgsql stable as $$
+        returns text[] language plpgsql stable set search_path from current as $$
         declare
-          conditions text[] := array(select mailboat.condition(synced.name, key, value) from jsonb_each(filters));
+          conditions text[] := array(
+            select mailboat.condition(synced.name, key, value)
+            from jsonb_each(mailboat.recode(filters, mailboat.binary_columns(synced), to_base64 => false)));
           ids text[];
         begin
           conditions := conditions || mailboat.followed(synced, filters);
@@ -96,7 +102,7 @@ extension SetUpScript {
         -- Unpacks a cursor or a page. One that is malformed, foreign or ahead of this server has expired.
         create or replace function mailboat.token(
           token text, stamp text, out snapshot pg_snapshot, out xid xid8, out id text)
-        language plpgsql stable as $$
+        language plpgsql stable set search_path = pg_catalog, pg_temp as $$
         begin
           if token is null then return; end if;
           snapshot := token::jsonb ->> 1;
@@ -111,7 +117,7 @@ extension SetUpScript {
         -- Stable, so that the snapshot in the cursor is the one that the rows are read with.
         create or replace function mailboat.page(
           synced mailboat.tables, filters jsonb, since text, page text, count integer)
-        returns jsonb language plpgsql stable as $$
+        returns jsonb language plpgsql stable set search_path from current as $$
         declare
           stamp text := mailboat.stamp(synced.name, filters);
           place record := mailboat.token(page, stamp);
@@ -141,27 +147,33 @@ extension SetUpScript {
         -- Each call returns one value, which max-rows cannot cut short. extra_float_digits keeps doubles exact.
         create or replace function public.mailboat_pull(
           table_name text, id_key text, filters jsonb, since text, page text, count integer)
-        returns jsonb language plpgsql set extra_float_digits = 1 as $$
+        returns jsonb language plpgsql set search_path from current set extra_float_digits = 1 as $$
+        declare
+          synced mailboat.tables := mailboat.tracked(table_name, id_key);
         begin
+          perform mailboat.require_select(table_name);
           perform mailboat.begin_run();
-          return (select mailboat.page(
-            mailboat.tracked(table_name, id_key), filters, since, page, least(greatest(count, 1), \#(maxPageCount))));
+          return (select mailboat.page(synced, filters, since, page, least(greatest(count, 1), \#(maxPageCount))));
         end $$;
 
         -- Ids come as JSON text, so that one which PostgreSQL cannot hold does not fail the others.
         create or replace function public.mailboat_read(table_name text, id_key text, ids jsonb)
-        returns jsonb language plpgsql stable set extra_float_digits = 1 as $$
+        returns jsonb language plpgsql stable set search_path from current set extra_float_digits = 1 as $$
         declare
           synced mailboat.tables := mailboat.tracked(table_name, id_key);
         begin
           perform mailboat.caller();
+          perform mailboat.require_select(table_name);
           return jsonb_build_object('items', mailboat.items(
             synced, array(select mailboat.canonical(synced, id) from jsonb_array_elements_text(ids) id), true));
         end $$;
         """#
 
-    /// The version of the row `t`.
-    static let version = "mailboat.digest(t.xmin::text || to_jsonb(t.*)::text)"
+    /// The version of the row `t`, for a `format` that gives the names of the binary columns. Those are in it because
+    /// format 1 showed the same row differently. It spells out `mailboat.digest`, which would cost a call for each row.
+    static let version =
+        "left(encode(sha256(convert_to(t.xmin::text || to_jsonb(t.*)::text || %L, ''UTF8'')), ''hex''), 32)"
 
-    private static let maxPageCount = 1000
+    /// The most rows in a page, whatever a device asks for.
+    static let maxPageCount = 1000
 }

@@ -88,6 +88,7 @@ extension SetUpScript {
           from pg_index i join pg_attribute a on a.attrelid = i.indrelid and a.attnum = i.indkey[0]
           where i.indrelid = relation.oid and i.indisprimary and i.indnkeyatts = 1;
           if not found then raise exception 'The table % needs a primary key of one column.', shown; end if;
+          perform mailboat.check_grants(wanted.name);
           return id_column;
         end $$;
 

@@ -2,6 +2,9 @@ extension SetUpScript {
     /// For how long pruning leaves a receipt, whatever it is told.
     static let receiptDays = 30
 
+    /// A conflict's receipt keeps a row up to this size. A device that gets one without its row reads the row.
+    private static let maxConflictReceiptBytes = 8192
+
     /// A caller reaches receipts only through these, and only its own.
     static let receipts = #"""
         create or replace function mailboat.replay(write_key text) returns jsonb
@@ -36,6 +39,9 @@ extension SetUpScript {
             on conflict (table_name, id, audience) do update set xid = excluded.xid, at = excluded.at;
           elsif (answer ->> 'status' in ('conflict', 'gone', 'rejected')) is not true then
             raise insufficient_privilege using message = 'No receipt is kept for that status.';
+          elsif octet_length(answer::text) > \#(maxConflictReceiptBytes) then
+            -- A small write that changed nothing must not store a large row again at every attempt.
+            answer := jsonb_build_object('status', answer -> 'status');
           end if;
           insert into mailboat.receipts (caller, key, answer) values (mailboat.caller(), write_key, answer);
         end $$;
@@ -46,7 +52,7 @@ extension SetUpScript {
         -- The statement for a write, with $1 for its fields, $2 for its id and $3 for the version that it expects.
         -- Only the columns that the write names appear, so the others keep their values or get their defaults.
         create or replace function mailboat.statement(synced mailboat.tables, operation text, fields jsonb)
-        returns text language plpgsql stable as $$
+        returns text language plpgsql stable set search_path = pg_catalog, pg_temp as $$
         declare
           name text;
           column_type text;
@@ -54,7 +60,8 @@ extension SetUpScript {
           typed text;
           source text;
           target text := format('t.%I = $2::%s and ($3 is null or $3 = \#(version))',
-            synced.id_column, mailboat.type_of(synced.name, synced.id_column));
+            synced.id_column, mailboat.type_of(synced.name, synced.id_column),
+            array_to_string(mailboat.binary_columns(synced), ','));
         begin
           for name in select jsonb_object_keys(fields) loop
             column_type := mailboat.type_of(synced.name, name, with_length => true);
@@ -74,10 +81,10 @@ extension SetUpScript {
         end $$;
 
         create or replace function mailboat.apply(synced mailboat.tables, write jsonb, inout id text, out answer jsonb)
-        language plpgsql as $$
+        language plpgsql set search_path from current as $$
         declare
           operation text := write ->> 'operation';
-          fields jsonb := write ->> 'fields';
+          fields jsonb := mailboat.storable(synced, operation, (write ->> 'fields')::jsonb);
           statement text := mailboat.statement(synced, operation, fields);
           is_empty boolean := operation = 'update' and fields = '{}';
           was_untouched boolean := operation = 'delete' and not mailboat.touched(synced.name, id);
@@ -107,30 +114,27 @@ extension SetUpScript {
           end if;
         end $$;
 
-        -- A fault in the write is final. Any other, such as a deadlock or a broken trigger, may pass.
-        create or replace function mailboat.refusal(code text, message text) returns jsonb language sql immutable as $$
-          select jsonb_build_object(
-            'code', code,
-            'status', case when code ~ '^(22|23|44|54|42501|42703|428C9|P0001|PGRST|PT4(?!01|08|29))'
-              then 'rejected' else 'failed' end,
-            -- Errors about data quote it.
-            'message', case when code like '22%' then regexp_replace(message, '".*"', '(a value)') else message end)
-        $$;
-
-        create or replace function mailboat.answer(write jsonb) returns jsonb language plpgsql as $$
+        create or replace function mailboat.answer(write jsonb) returns jsonb
+        language plpgsql set search_path from current as $$
         declare
           answer jsonb := mailboat.replay(write ->> 'key');
           synced mailboat.tables;
           id text;
           item jsonb;
+          detail text;
+          context text;
         begin
           if answer is not null then return answer; end if;
           synced := mailboat.tracked(write ->> 'table', write ->> 'id_key');
           id := mailboat.canonical(synced, write ->> 'id');
           begin
             select * into id, answer from mailboat.apply(synced, write, id);
-          exception when others then
-            answer := mailboat.refusal(sqlstate, sqlerrm);
+          -- `others` leaves out a failed ASSERT, which would then fail the whole batch.
+          exception when others or assert_failure then
+            get stacked diagnostics detail = pg_exception_detail, context = pg_exception_context;
+            answer := coalesce(
+              case when sqlstate = '42501' then mailboat.permission_refusal(synced.name, write ->> 'operation') end,
+              mailboat.refusal(sqlstate, sqlerrm, detail, context));
             if answer ->> 'status' = 'failed' then return answer; end if;
             if write ->> 'operation' = 'create' then item := (mailboat.items(synced, array[id], false))[1]; end if;
             if item ? 'row' then answer := item || '{"status": "conflict"}'; end if;
@@ -141,13 +145,13 @@ extension SetUpScript {
           end if;
           return answer;
         exception when others then
-          return mailboat.refusal(sqlstate, sqlerrm) || '{"status": "failed"}';
+          return mailboat.refusal(sqlstate, sqlerrm, '', '') || '{"status": "failed"}';
         end $$;
 
         -- Answers writes in order, and leaves the rest for another call when the reply is full or time is short.
         -- Ids and fields come as JSON text, so that one which PostgreSQL cannot hold does not fail the others.
         create or replace function public.mailboat_push(writes jsonb) returns jsonb
-        language plpgsql set extra_float_digits = 1 as $$
+        language plpgsql set search_path from current set extra_float_digits = 1 as $$
         declare
           answers jsonb[] := '{}';
           write jsonb;

@@ -4,7 +4,7 @@ import MailboatCore
 /// appear only as string literals.
 package enum SetUpScript {
     /// Raised with any change to the tables or the functions.
-    private static let formatVersion = 1
+    private static let formatVersion = 2
 
     /// One transaction that installs or updates the set-up, and starts tracking the tables.
     package static func text(for tables: [TrackedTable]) throws -> String {
@@ -14,7 +14,10 @@ package enum SetUpScript {
             set local client_min_messages = warning;
             """
         let footer = "notify pgrst, 'reload schema';\ncommit;\n"
-        let parts = [header, storage, names, tracking, upkeep, access, feed, reading, receipts, writing, privileges]
+        let parts = [
+            header, storage, searchPath, names, columns, grants, tracking, upkeep, access, feed, reading, receipts,
+            refusals, writing, upgrade, privileges,
+        ]
         return try (parts + tables.map { try $0.statement } + [footer]).joined(separator: "\n\n")
     }
 
@@ -24,10 +27,9 @@ package enum SetUpScript {
         -- An older script must not put its functions in the place of a newer one's.
         create table if not exists mailboat.format (
           single boolean primary key default true check (single), version integer not null);
-        insert into mailboat.format as f (version) values (\(formatVersion))
-          on conflict (single) do update set version = excluded.version where f.version < excluded.version;
+        insert into mailboat.format (version) values (\(formatVersion)) on conflict do nothing;
         do $$ begin
-          if (select version from mailboat.format) > \(formatVersion) then
+          if (select version from mailboat.format for update) > \(formatVersion) then
             raise exception 'This database was set up by a newer Mailboat. Print the script with that one.';
           end if;
         end $$;
@@ -63,6 +65,27 @@ package enum SetUpScript {
         create table if not exists mailboat.horizon (identity text primary key, xid xid8 not null);
         """
 
+    /// Supabase's linter wants every function to fix its search path. Those that work only on Mailboat's own tables get
+    /// `pg_catalog`. Those under which the app's triggers, policies and operators run take this one `from current`.
+    private static let searchPath = """
+        -- The path that Supabase's API gives a request, unless the owner has set another on mailboat_push.
+        do $$ begin
+          perform set_config('search_path', coalesce(
+            (select substr(setting, length('search_path=') + 1) from pg_proc, unnest(proconfig) setting
+             where oid = to_regprocedure('public.mailboat_push(jsonb)') and setting ^@ 'search_path='),
+            'public, extensions'), true);
+        end $$;
+        """
+
+    /// What replacing the functions leaves to do. Receipts, changes and other tables' cursors stay as they are.
+    private static let upgrade = """
+        drop function if exists mailboat.refusal(text, text);
+        -- Format 1 gave devices binary columns in hex.
+        update mailboat.tables t set epoch = gen_random_uuid()
+        where (select version from mailboat.format) < 2 and mailboat.binary_columns(t) <> '{}';
+        update mailboat.format set version = \(formatVersion) where version < \(formatVersion);
+        """
+
     private static let privileges = """
         -- Supabase grants new functions to the anonymous role by name, so revoking from public is not enough.
         revoke all on schema mailboat from public, anon, authenticated;
@@ -74,7 +97,8 @@ package enum SetUpScript {
           public.mailboat_pull, public.mailboat_read, public.mailboat_push,
           mailboat.caller, mailboat.type_of, mailboat.condition, mailboat.canonical, mailboat.digest,
           mailboat.tracked, mailboat.identity, mailboat.begin_run, mailboat.teams, mailboat.stamp, mailboat.changed,
-          mailboat.followed,
+          mailboat.followed, mailboat.binary_columns, mailboat.recode_value, mailboat.recode, mailboat.storable,
+          mailboat.missing_rights, mailboat.grant_advice, mailboat.require_select, mailboat.permission_refusal,
           mailboat.items, mailboat.listed, mailboat.token, mailboat.page,
           mailboat.replay, mailboat.touched, mailboat.settle,
           mailboat.statement, mailboat.apply, mailboat.refusal, mailboat.answer
