@@ -14,6 +14,7 @@ import MailboatHTTP
 public struct SupabaseBackend: SyncBackend {
     private let functions: DatabaseFunctions
     private let storage: ObjectStorage
+    private let rowLimits = RowLimits()
 
     /// Creates a backend.
     ///
@@ -60,33 +61,49 @@ public struct SupabaseBackend: SyncBackend {
 
     /// Sends the writes in one request, in which each succeeds or fails by itself.
     public func push(_ batch: [OutgoingMutation]) async throws -> [PushOutcome] {
-        guard let first = batch.first else { return [] }
         guard !batch.contains(where: { $0.operation == .action }) else {
             throw MailboatError(
                 .invalidConfiguration, "SupabaseBackend sends no actions. Route them to another backend.")
         }
-        let reply = try await functions.call(
-            "mailboat_push", about: first.collection, ["writes": .array(batch.map(\.argument))])
-        let answers = try RowAnswer.all(at: "answers", in: reply, count: 1...batch.count)
-        return zip(batch, answers).map { $1.outcome(in: $0.collection) }
-            + repeatElement(.notAttempted, count: batch.count - answers.count)
+        let outcomes = try await outcomes(ofFirst: batch.count, in: batch)
+        return outcomes + repeatElement(.notAttempted, count: batch.count - outcomes.count)
     }
 
-    /// Fetches a page of a listing, or of what was committed since a cursor.
+    /// Answers some of the first writes. One that outlasts the statement time-out takes its whole request with it, so
+    /// fewer are sent until it fails alone.
+    private func outcomes(ofFirst count: Int, in batch: [OutgoingMutation]) async throws -> [PushOutcome] {
+        guard let first = batch.first else { return [] }
+        do {
+            let reply = try await functions.call(
+                "mailboat_push", about: first.collection, ["writes": .array(batch.prefix(count).map(\.argument))])
+            let answers = try RowAnswer.all(at: "answers", in: reply, count: 1...count)
+            return zip(batch, answers).map { $1.outcome(in: $0.collection) }
+        } catch let error as BackendError where error.isReplyTooLarge && error.isUnapplied && batch.count > 1 {
+            // Only after a rollback is it true that the writes which are left out were not attempted.
+            guard count > 1 else { return [.failed(error)] }
+            return try await outcomes(ofFirst: max(count / 4, 1), in: batch)
+        }
+    }
+
+    /// Fetches a page of a listing, or of what was committed since a cursor. One that times out is asked for again,
+    /// with fewer rows.
     public func pull(_ request: PullRequest) async throws -> PullPage {
         guard !request.isFeed else {
             throw MailboatError(
                 .invalidConfiguration, "SupabaseBackend keeps scopes whole, so a scope cannot be a feed.")
         }
-        let reply = try await functions.call(
-            "mailboat_pull", about: request.collection,
-            [
-                "table_name": .string(request.collection), "id_key": .string(request.idKey),
-                "filters": .object(request.parameters), "count": .integer(Int64(Int32(clamping: request.limit))),
-                "since": JSONValue(orNull: request.cursor), "page": JSONValue(orNull: request.page),
-            ])
+        let limit = min(request.limit, SetUpScript.maxPageCount)
+        let reply = try await rowLimits.fitting(limit, of: request.collection) { count in
+            try await functions.call(
+                "mailboat_pull", about: request.collection,
+                [
+                    "table_name": .string(request.collection), "id_key": .string(request.idKey),
+                    "filters": .object(request.parameters), "count": .integer(Int64(Int32(clamping: count))),
+                    "since": JSONValue(orNull: request.cursor), "page": JSONValue(orNull: request.page),
+                ])
+        }
         let items = try RowAnswer.all(at: "items", in: reply, count: 0...Int.max)
-        guard let identity = reply.value(at: ["identity"])?.stringValue else { throw reply.unrecognised(as: "a page") }
+        guard let identity = reply.value(at: ["identity"])?.stringValue else { throw reply.stray(insteadOf: "a page") }
         var page = PullPage(
             records: items.compactMap { $0.record(in: request.collection) }, deleted: items.compactMap(\.gone),
             next: reply.value(at: ["next"])?.stringValue, cursor: reply.value(at: ["cursor"])?.stringValue,
@@ -100,19 +117,21 @@ public struct SupabaseBackend: SyncBackend {
         var records: [ServerRecord] = []
         var ids = request.ids[...]
         while !ids.isEmpty {
-            let reply = try await functions.call(
-                "mailboat_read", about: request.collection,
-                [
-                    "table_name": .string(request.collection), "id_key": .string(request.idKey),
-                    "ids": .array(ids.map(\.quoted)),
-                ])
-            let items = try RowAnswer.all(at: "items", in: reply, count: 1...ids.count)
+            let items = try await rowLimits.fitting(ids.count, of: request.collection) { count in
+                let reply = try await functions.call(
+                    "mailboat_read", about: request.collection,
+                    [
+                        "table_name": .string(request.collection), "id_key": .string(request.idKey),
+                        "ids": .array(ids.prefix(count).map(\.quoted)),
+                    ])
+                return try RowAnswer.all(at: "items", in: reply, count: 1...count)
+            }
             records += items.compactMap { $0.record(in: request.collection) }
             ids.removeFirst(items.count)
         }
         return records
     }
 
-    /// Puts a file in its column's bucket, under a random name that stays the same for every attempt.
+    /// Puts a file in its column's bucket, under a random name with its ending, the same for every attempt.
     public func upload(_ file: OutgoingFile) async throws -> UploadOutcome { try await storage.upload(file) }
 }

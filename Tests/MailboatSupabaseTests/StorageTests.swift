@@ -23,6 +23,7 @@ import Testing
         try await world.sql(
             """
             create table photos (id uuid primary key, file text);
+            grant select, insert, update, delete on photos to authenticated;
             insert into storage.buckets values ('pictures', 1000, '{image/*}');
             create policy upload on storage.objects for insert with check (name ^@ (auth.uid() || '/'));
             create policy download on storage.objects for select using (owner_id = auth.uid()::text);
@@ -50,7 +51,30 @@ import Testing
         let reply = try await world.send("GET", address, as: ada)
         #expect(reply.body == bytes)
         #expect(reply.headers["Content-Type"] == "image/png")
+        #expect(reply.headers["Cache-Control"] == "max-age=31536000")
+        #expect(address.hasSuffix(".png"))
         #expect(try await world.send("GET", address, as: bob).status == 400)
+    }
+
+    @Test func anObjectHasItsFilesEndingButNotItsName() async throws {
+        let device = try await world.device(ada, [Photo.self], buckets: ["photos.file": "pictures/\(folder)"])
+        for name in ["Café #1.JPEG", "no ending"] {
+            try await device.store.save(Photo(file: device.store.stage(bytes, contentType: "image/jpeg", name: name)))
+        }
+        try await device.sync()
+        let endings = try await world.sql("select substring(name from '/[[:xdigit:]-]+([.].*)$') from storage.objects")
+        #expect(endings.sorted() == [".jpeg", ".jpg"])
+    }
+
+    @Test func aFileWaitsUntilItsTokenIsValid() async throws {
+        let token = try await world.project.token(["role": "authenticated", "sub": ada.recordID, "nbf": 99_999_999_999])
+        let backend = SupabaseBackend(
+            url: world.project.url, apiKey: world.project.apiKey, credentials: .bearer(token: { token }),
+            buckets: ["photos.file": "pictures/\(folder)"])
+        let store = try world.store(backend, [Photo.self])
+        try await store.save(Photo(file: store.stage(bytes, contentType: "image/png")))
+        #expect(await failure { try await store.sync() }?.code == .serverUnavailable)
+        #expect(try await store.status().pendingCount == 1)
     }
 
     @Test func aRefusedFileRejectsItsWriteAndSaysWhy() async throws {

@@ -3,6 +3,9 @@ import MailboatHTTP
 
 /// Uploads to Supabase Storage, which answers most errors with HTTP 400 and puts the real status in the body.
 struct ObjectStorage: Sendable {
+    /// An object is never overwritten, so it stays fresh for a year. Without this, Storage serves it with `no-cache`.
+    private static let cacheControl = "max-age=31536000"
+
     let gateway: Gateway
     let buckets: [String: String]
 
@@ -23,18 +26,21 @@ struct ObjectStorage: Sendable {
         guard let bucket = folder.first else {
             return .rejected("SupabaseBackend was given no bucket for '\(column)'.")
         }
-        let path = (folder.dropFirst() + [file.key]).joined(separator: "/")
+        let ending = FileEnding.of(name: file.name) ?? FileEnding.of(type: file.contentType)
+        let name = ending.map { "\(file.key).\($0)" } ?? file.key
+        let path = (folder.dropFirst() + [name]).joined(separator: "/")
         let tooLarge = UploadOutcome.rejected("The file is larger than the bucket '\(bucket)' takes.")
 
-        var call = HTTPCall("POST", .path(["storage", "v1", "object"] + folder + [file.key]))
+        var call = HTTPCall("POST", .path(["storage", "v1", "object"] + folder + [name]))
         call.headers["Content-Type"] = file.contentType
+        call.headers["Cache-Control"] = Self.cacheControl
         call.body = .file(file.url)
         let reply: TransportResponse
         do { reply = try await gateway.send(call) } catch let error as BackendError where error.kind == .tooLarge {
             return tooLarge
         }
         guard !reply.isSuccess else {
-            guard reply.text("Key").hasSuffix(file.key) else { throw reply.unrecognised(as: "an upload's receipt") }
+            guard reply.text("Key").hasSuffix(name) else { throw reply.stray(insteadOf: "an upload's receipt") }
             return .uploaded(.string(path))
         }
         switch reply.text("statusCode") {

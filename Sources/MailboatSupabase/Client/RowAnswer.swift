@@ -17,7 +17,7 @@ struct RowAnswer {
     static func all(at key: String, in reply: TransportResponse, count: ClosedRange<Int>) throws -> [RowAnswer] {
         guard let items = try reply.elements(at: [key])?.map(RowAnswer.init), count.contains(items.count),
             items.allSatisfy({ $0.row != nil || $0.gone != nil || $0.status != nil })
-        else { throw reply.unrecognised(as: "an answer from Mailboat's set-up") }
+        else { throw reply.stray(insteadOf: "an answer from Mailboat's set-up") }
         return items
     }
 
