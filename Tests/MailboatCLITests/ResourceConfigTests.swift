@@ -38,7 +38,7 @@ import Testing
         try await api.lose(method: "POST")
         _ = try await sync()
         try await sync().exiting(0)
-        #expect(try await store.lines("list", "issues", "--json").count == 5)
+        #expect(try await store.lines("list", "issues").count == 5)
         #expect(try await api.ask("GET", "repos/ada/dock/issues?state=closed").values(at: "*.title") == ["Leak"])
         #expect(try await store.outbox() == [])
 

@@ -136,7 +136,7 @@ struct CredentialsTests {
             try await server.script(.reply(200, headers: ["Link": "<\(link)>; rel=next"], body: "[]"))
             let error = try #require(await backendFailure { try await backend.firstPage() })
             #expect(error.reason.contains("not the base URL's origin") && !error.reason.contains("secret"))
-            let stored = PullRequest(collection: "notes", page: link)
+            let stored = PullRequest(following: link)
             #expect(try await backendFailure { try await backend.pull(stored) }?.kind == .tryLater)
         }
         #expect(try await elsewhere.requests().isEmpty)
@@ -148,7 +148,7 @@ struct CredentialsTests {
         let address = server.url.absoluteString.replacing("//", with: "//ada:secret@")
         let backend = RESTBackend(baseURL: try #require(URL(string: address)))
         #expect(backend.endpoint == server.url.absoluteString)
-        #expect(try await backend.firstPage().next == server.url.absoluteString + "notes?_after=1")
+        #expect(try await backend.firstPage().nextLink == server.url.absoluteString + "notes?_after=1")
         #expect(try await server.requests().first?.headers["authorization"] == "Basic YWRhOnNlY3JldA==")
     }
 

@@ -41,9 +41,9 @@ struct PlainReadTests {
         }
     }
 
-    @Test func aRefusedListFailsWithoutQuotingTheServer() async throws {
-        try await server.script(.reply(403, body: #"{"detail":"secret"}"#), times: 3)
-        let refusal = BackendError.tryLater("The server refused to read 'notes' with HTTP 403.")
+    @Test func aRefusedListQuotesOnlyTheServersHeadline() async throws {
+        try await server.script(.reply(403, body: #"{"detail":"Not yours.","title":["secret"]}"#), times: 3)
+        let refusal = BackendError.tryLater("The server refused to read 'notes' with HTTP 403. It said: Not yours.")
 
         #expect(try await backendFailure { try await backend.firstPage() } == refusal)
     }
@@ -61,7 +61,7 @@ struct PlainReadTests {
         let error = try await backendFailure { try await backend.firstPage() }
         #expect(error?.kind == .tryLater)
         #expect(error?.reason.contains("no route 'notes'") == true)
-        let later = PullRequest(collection: "notes", page: server.url.absoluteString + "notes?page=9")
+        let later = PullRequest(following: server.url.absoluteString + "notes?page=9")
         #expect(try await backendFailure { try await backend.pull(later) } == .cursorExpired)
     }
 
@@ -102,7 +102,7 @@ struct PlainReadTests {
         ]
         for (header, next) in cases {
             try await server.script(.raw("HTTP/1.1 200 OK\r\nLink: \(header)\r\nConnection: close\r\n\r\n[]"))
-            #expect(try await backend.firstPage().next == next.map { server.url.absoluteString + $0 }, "\(header)")
+            #expect(try await backend.firstPage().nextLink == next.map { server.url.absoluteString + $0 }, "\(header)")
         }
     }
 

@@ -126,7 +126,8 @@ struct PlainWriteTests {
     }
 
     @Test func only412IsAConflictAndOnlyACreatesMissingRouteIsRejectedAtOnce() async throws {
-        #expect(try await outcome(of: .update(1), given: .reply(412, body: #"{"error":"Stale."}"#)) == .conflict())
+        let stale = PlainServer.Fault.reply(412, body: #"{"error":"Stale."}"#)
+        #expect(try await outcome(of: .update(1, version: #""1""#), given: stale) == .conflict())
         #expect(
             try await outcome(of: .create(1), given: .reply(409, body: #"{"error":"Taken."}"#)) == .rejected("Taken."))
         try await backend.push(one: .create(1))

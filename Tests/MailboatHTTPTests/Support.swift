@@ -36,3 +36,18 @@ extension RESTBackend {
 extension ServerRecord {
     var fields: JSONObject { get throws { try JSONObject(parsing: json) } }
 }
+
+extension PullPage {
+    /// The address in the text that the store keeps for the next page.
+    var nextLink: String? {
+        get throws { try next.flatMap { try JSONValue(parsing: $0)[path: "place.link"]?.stringValue } }
+    }
+}
+
+extension PullRequest {
+    /// A request for the page of notes that the store has kept an address for.
+    init(following link: String) {
+        let run: JSONValue = ["place": ["link": .string(link), "query": [:]], "began": 0, "listedAt": 0]
+        self.init(collection: "notes", page: run.description)
+    }
+}

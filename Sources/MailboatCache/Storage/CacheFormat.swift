@@ -59,8 +59,6 @@ enum CacheFormat {
         UPDATE OR REPLACE cache_pins SET key = \(keyFunction)(key) WHERE kind = 1 AND key GLOB '*[?@]*';
         ALTER TABLE cache_media ADD COLUMN needs_pin INTEGER NOT NULL DEFAULT 0;
         CREATE INDEX cache_media_released ON cache_media (file) WHERE needs_pin AND NOT pinned;
-        """,
-        """
         ALTER TABLE cache_media ADD COLUMN source TEXT;
         ALTER TABLE cache_media ADD COLUMN lifetime INTEGER;
         CREATE TABLE cache_missing (step INTEGER NOT NULL, key TEXT NOT NULL, PRIMARY KEY (step, key)) STRICT, WITHOUT ROWID;

@@ -25,7 +25,19 @@ public struct OutgoingMutation: Hashable, Sendable {
     /// The collection that each declared reference leads to, for a backend that has ``RouteNeeds``.
     package var references: [String: String] = [:]
     /// For a backend that has ``RouteNeeds``, how long ago an earlier attempt left that may have been applied.
-    package var doubtAge: Duration?
+    package var doubtAge: Duration? {
+        get { age.value }
+        set { age.value = newValue }
+    }
+    private var age = Age()
+
+    /// It grows between attempts that are otherwise identical, so it takes no part in comparing them.
+    private struct Age: Hashable {
+        var value: Duration?
+
+        static func == (lhs: Age, rhs: Age) -> Bool { true }
+        func hash(into hasher: inout Hasher) {}
+    }
 
     /// Creates a write, to test a backend with.
     public init(

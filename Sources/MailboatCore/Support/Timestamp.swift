@@ -11,8 +11,6 @@ struct Timestamp: Codable, Hashable, Sendable {
         uptime = clock.uptime.seconds
     }
 
-    func isBefore(_ other: Date) -> Bool { date < other.timeIntervalSince1970 - 0.001 }
-
     /// Seconds that have surely passed.
     func leastElapsed(_ clock: any SyncClock) -> Double { leastElapsed(until: Timestamp(clock)) }
 

@@ -80,7 +80,7 @@ extension TransportResponse {
         let holders = json.objectValue?.filter { $0.value.arrayValue != nil || $0.value["id"] != nil }.prefix(3)
         guard let keys = holders?.map({ "'\($0.key.prefix(40))'" }), !keys.isEmpty else { return nil }
         return
-            "It has something under \(keys.joined(separator: ", ")). Check the preset, or name that key in the envelope."
+            "It has something under \(keys.joined(separator: ", ")). The backend may be set up for another shape."
     }
 
     /// Why a body is not JSON is worked out only for a failure.

@@ -74,6 +74,8 @@ struct ReplyReader {
             return .answered(version: holdsRecord ? version(in: response) : nil, summary: response.summary)
         case 200...299:
             return try outcome(of: mutation, inSuccess: response, record: record(at: steps))
+        case 412 where mutation.operation == .create && record(at: steps) != nil:
+            return .conflict(record(at: steps))
         // With no version to fail, a 412 is about some condition of the server's own.
         case envelope.conflictStatus where !isAction && (isConditional || response.status != 412):
             return .conflict(record(at: envelope.conflict?.steps ?? steps))

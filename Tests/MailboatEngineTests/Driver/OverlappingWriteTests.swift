@@ -202,9 +202,9 @@ import Testing
         #expect(try await rig.store.pendingWrites().map(\.isInDoubt) == [true, true, true])
 
         rig.clearLog()
-        rig.server.intercept = { $0.json["id"] == 12 ? .json(["error": "Locked."], status: 409) : nil }
+        rig.server.intercept = { $0.json["id"] == 12 ? .json(["error": "Locked."], status: 422) : nil }
         try await rig.sync()
-        #expect(rig.statuses("POST notes").sorted() == [200, 200, 409])
+        #expect(rig.statuses("POST notes").sorted() == [200, 200, 422])
         #expect(try await rig.issueKinds() == [.outcomeUnknown])
     }
 }

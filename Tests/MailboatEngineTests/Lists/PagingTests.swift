@@ -130,7 +130,7 @@ import Testing
         try await rig.edit(4) { $0.isStarred = true }
         // The fourth moves up to the first page just after that was given.
         rig.wire.afterEachAnswer { [server = rig.server] request in
-            if request == "GET notes", server.record(1, in: "notes") != nil { server.delete(1, in: "notes") }
+            if request == "GET notes?page=1", server.record(1, in: "notes") != nil { server.delete(1, in: "notes") }
         }
         for _ in 0..<3 {
             try await rig.sync()

@@ -33,7 +33,7 @@ private struct Ticket: OfflineRecord {
     )
         async throws
     {
-        let store = try world.open("a", [Ticket.self], on: backend)
+        let store = try world.store("a", [Ticket.self], backend: backend) { $0.retry.maxAttempts = 2 }
         for _ in 0..<3 { try await store.create { Ticket(id: $0) } }
         for _ in 0..<3 {
             #expect(try await store.attemptSync() == code, sourceLocation: sourceLocation)
@@ -143,7 +143,9 @@ private struct Ticket: OfflineRecord {
         let attempts = Locked(0)
         let script = Script { request in
             guard request.method == "POST" else {
-                return .json(attempts.current < 3 ? [] : [["id": 7, "title": "Oats"]])
+                return .json(
+                    request.line == "GET tickets"
+                        ? (attempts.current < 3 ? [] : [["id": 7, "title": "Oats"]]) : ["id": 7, "title": "Oats"])
             }
             attempts.withValue { $0 += 1 }
             if attempts.current == 1 { throw BackendError.noAnswer("The server was silent.") }

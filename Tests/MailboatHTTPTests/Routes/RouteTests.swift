@@ -37,7 +37,7 @@ struct RouteTests {
         #expect(tokens.0 == ["n?all=true", "n?all=true&t=a%2Bb%3D%3D"])
         #expect(tokens.1.records.map { String(decoding: $0.json, as: UTF8.self) } == [#"{"id":1}"#, "null"])
         let numbered = RESTRoute.list(Memo.self, "n", paging: .number("p"))
-        #expect(try await walk(numbered, #"[{"id":1}]"#, #"[{"id":2}]"#, "[]").0 == ["n", "n?p=2", "n?p=3"])
+        #expect(try await walk(numbered, #"[{"id":1}]"#, #"[{"id":2}]"#, "[]").0 == ["n?p=1", "n?p=2", "n?p=3"])
         let stuck = try await backendFailure { try await walk(numbered, #"[{"id":1}]"#, #"[{"id":1}]"#) }
         #expect(stuck?.reason == "The server gave the same page again. It may not know 'p'.")
         #expect(try await backendFailure { try await walk(numbered, "{}") }?.kind == .noAnswer)

@@ -136,7 +136,7 @@ import Testing
         let a = try Post.world().device("a", [Post.self])
         let file = try await a.store.stage(jpeg, contentType: "image/jpeg")
         try await a.store.perform(Compose(text: "Hi", media: [file]))
-        try FileManager.default.removeItem(at: #require(a.store.url(of: file)))
+        try FileManager.default.removeItem(at: #require(a.store.url(of: file)).deletingLastPathComponent())
         try await a.store.sync()
         #expect(try await a.store.issues().map(\.reason) == ["The file in 'media' is missing from this device."])
         #expect(await failure { try await a.store.stage(contentsOf: a.world.folder, contentType: "image/png") } != nil)

@@ -86,7 +86,12 @@ import Testing
         try await a.store.sync()
         #expect(try world.titles(in: "folders") == ["Pantry"])
         #expect(try await a.issueKinds() == [.outcomeUnknown])
+        let issue = try #require(await a.store.issues().first)
+        #expect(try await a.store.fetch(Folder.all).map(\.id.recordID) == [issue.recordID, 1])
+        #expect(issue.likelyTwins == [1])
+        try await a.store.resolve(issue, asExisting: 1)
         #expect(try await a.store.fetch(Folder.all).map(\.id) == [1])
+        #expect(try await a.issueKinds() == [])
     }
 
     @Test func aCaptivePortalDoesNotTurnTheQueueIntoUnknowns() async throws {

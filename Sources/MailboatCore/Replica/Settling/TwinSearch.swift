@@ -1,5 +1,3 @@
-import Foundation
-
 /// One search for a write's *twin*: the record that it made on the server, although its answer was lost.
 ///
 /// A create whose id the server assigns cannot be read back. So the backend lists the records that may be its own, a page
@@ -66,7 +64,8 @@ struct TwinSearch: Sendable {
             return visited.insert(next).inserted && visited.count < Self.maxPages ? .morePages : .unclear
         }
         if let twin = matches.values.first {
-            let isSure = try matches.count == 1 && (rule.isTimed || knewOlderRecords(of: collection, write, sources))
+            // That a record is new to the device says nothing unless the device had listed its place.
+            let isSure = matches.count == 1 && (rule.isTimed || sent.knewOlderRecords == true)
             return isSure ? .twin(twin) : .unclear
         }
         guard rule.provesAbsence, !hasGaps, reply.ending == .stated else { return .unclear }
@@ -86,17 +85,4 @@ struct TwinSearch: Sendable {
         return try transaction.aliases.wasAssigned(record.id, in: collection)
     }
 
-    /// That a record is new to the device says nothing unless the device had listed its place before the attempt.
-    private func knewOlderRecords(of collection: StoredCollection, _ write: QueuedWrite, _ sources: RecordSources)
-        throws
-        -> Bool
-    {
-        guard let attempt = write.frozen?.firstSent else { return false }
-        let record = try write.body.changes.map(sources.transaction.address(of:)).first {
-            $0.collection.id == collection.id
-        }
-        return try (record.map(sources.scopes(holding:)) ?? sources.scopes(of: collection)).contains { scope in
-            scope.progress.loadedAt.map { !attempt.isBefore($0) } ?? false
-        }
-    }
 }

@@ -51,6 +51,7 @@ struct WriteFreezer {
             let highest = [collection.name: try transaction.records(collection).highestRowID()]
             frozen.highestRows = highest.merging(frozen.highestRows ?? [:]) { new, _ in new }
         }
+        frozen.knewOlderRecords = try twinCollection.map { try hasListed($0, for: write) }
         write.frozen = frozen
         try transaction.writes.saveState(of: write)
         return true
@@ -83,6 +84,12 @@ struct WriteFreezer {
         OutgoingFile(
             key: file.key, url: folder.file(file.key), contentType: file.contentType, collection: write.body.name,
             field: path, name: file.name)
+    }
+
+    private func hasListed(_ collection: StoredCollection, for write: QueuedWrite) throws -> Bool {
+        let record = try write.body.changes.map(transaction.address(of:)).first { $0.collection.id == collection.id }
+        let scopes = try record.map(sources.scopes(holding:)) ?? sources.scopes(of: collection)
+        return scopes.contains { $0.progress.loadedAt != nil }
     }
 
     /// Notes the fields that the route cannot send together with the others, and returns them.

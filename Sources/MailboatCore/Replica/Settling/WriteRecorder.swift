@@ -116,13 +116,15 @@ struct WriteRecorder {
         }
     }
 
-    /// Notes why a write waits. With `usesAttempt` it counts as a failure, and the write may be given up for it.
-    func recordWait(of write: inout QueuedWrite, reason: String, usesAttempt: Bool) throws {
+    /// Notes why a write waits. With `usesAttempt` it counts as a failure, and if `mayGiveUp`, the write may be given up for it.
+    func recordWait(of write: inout QueuedWrite, reason: String, usesAttempt: Bool, mayGiveUp: Bool = true) throws {
         guard usesAttempt || write.reason != reason else { return }
         write.reason = reason
         if usesAttempt { write.failures += 1 }
         try transaction.writes.saveState(of: write)
-        guard usesAttempt, let limit = transaction.options.retry.maxAttempts, write.failures >= limit else { return }
+        guard usesAttempt, mayGiveUp, let limit = transaction.options.retry.maxAttempts, write.failures >= limit else {
+            return
+        }
         try transaction.undelivered.setAside(
             write, as: write.frozen == nil ? .rejected : .unknown,
             reason: "Given up after \(write.failures) attempts. \(reason)")

@@ -48,6 +48,8 @@ struct FrozenRequest: Codable, Hashable, Sendable {
     var tombstoneSeenAt: Timestamp?
     /// When a search first found no record that this request has made.
     var twinMissedAt: Timestamp?
+    /// Whether the device had listed the scope that such a record would join, when the request first left.
+    var knewOlderRecords: Bool?
 }
 
 /// A 404 in reply to a write, which may be about the record or about the route.

@@ -131,10 +131,18 @@ struct ListRoute: Sendable {
         if pager.isPastEnd(response) { return [] }
         let request = pager.request
         try ReplyReader(route: path.template, shape: shape).requirePage(in: response, for: request)
-        guard let items = response.items(at: itemsPath(in: response)) ?? style.format.emptyList(in: response) else {
+        guard let items = response.items(at: itemsPath(in: response)) ?? style.format.emptyList(in: response),
+            !isDjangoPageWithoutNext(response)
+        else {
             throw response.unrecognised(as: "a list of '\(shape.collection)'")
         }
         return shape.isPlain ? items : items.map { shape.reading($0, idKey: request.idKey, under: request.placeValues) }
+    }
+
+    /// Django's pages always say whether more follows, so one that does not is something else.
+    private func isDjangoPageWithoutNext(_ response: TransportResponse) -> Bool {
+        guard style.isDjango, case .unnamed = paging.style, itemsPath(in: response) == "results" else { return false }
+        return response.value(at: ["next"]).map { !$0.isNull && $0.stringValue == nil } ?? true
     }
 
     private func itemsPath(in response: TransportResponse) -> String {

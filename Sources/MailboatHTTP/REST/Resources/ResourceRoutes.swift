@@ -14,7 +14,7 @@ struct ResourceRoutes: Sendable {
     private let wrapper: [String]
 
     init(_ resource: RESTResource, in style: RESTStyle) {
-        let path = resource.path ?? "\(resource.collection)"
+        let path = resource.path ?? RESTPath(collection: resource.collection)
         let names = [
             "collection": resource.collection, "singular": resource.singular ?? Self.singular(of: resource.collection),
         ]
@@ -74,6 +74,7 @@ struct ResourceRoutes: Sendable {
     }
 
     func step(reading id: JSONValue, for request: ReadRequest) throws -> RESTStep<ServerRecord?> {
+        try checkCanName(id)
         let values = (request.pathValues[id] ?? [:]).merging(["id": id, request.idKey: id])
         let call = try RESTCall.get(itemPath, query: resource.itemQuery).resolved(filledFrom: keyed(values))
         let reader = reader(for: itemPath, under: values)
@@ -92,14 +93,14 @@ struct ResourceRoutes: Sendable {
     private var itemPath: RESTPath { itemRoot.ending(in: style.suffix, slash: style.slashes.onItems) }
 
     private func step(for write: OutgoingMutation) throws -> RESTStep<PushOutcome> {
+        if !write.id.isNull { try checkCanName(write.id) }
         let values = write.placeValues
         let field = resource.fields.first { $0.update != nil && write.changes.keys == [$0.name] }
         var reader = reader(for: write.operation == .create ? listPath : itemPath, under: values)
         let request: RESTCall
         switch write.operation {
         case .create:
-            // A record that no URL can name could be made, but never read, changed or deleted.
-            if !write.id.isNull, resource.item == nil { _ = try itemPath.target(filledFrom: keyed(values)) }
+
             request = .post(listPath, query: resource.itemQuery, body: body(of: write.newRecord, in: write))
         case .update:
             if let field, let own = field.update {
@@ -125,6 +126,14 @@ struct ResourceRoutes: Sendable {
             step.followUp = { try existing(namedAt: path, in: $0, for: write) ?? location?($0) }
         }
         return step
+    }
+
+    /// A record that no URL can name could be made, but never read, changed or deleted.
+    private func checkCanName(_ id: JSONValue) throws(MailboatError) {
+        guard id.idText.map(BaseURL.isSegment) != true else { return }
+        throw MailboatError(
+            .invalidRecord,
+            "An id in '\(resource.collection)' must be an integer, or a string other than '', '.' and '..'.")
     }
 
     /// Reads the record that a refusal names as the one that exists already.

@@ -10,6 +10,8 @@ public struct RESTPath: Sendable, ExpressibleByStringInterpolation {
         case slash
         case text(String)
         case value(JSONValue)
+        /// A collection's name. It is encoded as a value is, and may be shown.
+        case name(String)
         case placeholder(String)
     }
 
@@ -87,6 +89,8 @@ public struct RESTPath: Sendable, ExpressibleByStringInterpolation {
         return RESTPath(pieces: pieces + (suffix.isEmpty ? [] : [.text(suffix)]) + (slash ? [.slash] : []))
     }
 
+    init(collection name: String) { pieces = [.name(name)] }
+
     private init(pieces: [Piece]) { self.pieces = pieces }
 
     /// The path for messages, without the values in it.
@@ -94,7 +98,7 @@ public struct RESTPath: Sendable, ExpressibleByStringInterpolation {
         let texts = pieces.map { piece in
             switch piece {
             case .slash: "/"
-            case .text(let text): text
+            case .text(let text), .name(let text): text
             case .value: "…"
             case .placeholder(let name): "{\(name)}"
             }
@@ -109,8 +113,7 @@ public struct RESTPath: Sendable, ExpressibleByStringInterpolation {
                 segments.append(nil)
                 continue
             }
-            // With a suffix after it, an empty id would still name another route.
-            guard !text.isEmpty else { throw emptyPart }
+
             segments[segments.count - 1] = (segments[segments.count - 1] ?? "") + text
         }
         let written = segments.compactMap(\.self)
@@ -137,7 +140,10 @@ public struct RESTPath: Sendable, ExpressibleByStringInterpolation {
                 throw MailboatError(
                     .invalidRecord, "The path \(template) needs a string or an integer for '{\(name)}', and has none.")
             }
+            // With a suffix after it, an empty value would still name another route.
+            guard !text.isEmpty else { throw emptyPart }
             return text
+        case .name(let name): return name
         }
         guard let text = value?.idText else {
             throw MailboatError(.invalidRecord, "The path \(template) needs a string or an integer where it has none.")

@@ -77,7 +77,9 @@ struct WriteBlame: Sendable {
             // With nothing to probe, only a write that was refused before is taken to be at fault itself.
             if culprit == .unknown, failure.error.isSilence || write.reason == nil { goesOn = false }
             if usesAttempt, write.failures == 0 { newlyFailing.insert(failure.name) }
-            try recorder.recordWait(of: &write, reason: failure.error.reason, usesAttempt: usesAttempt)
+            try recorder.recordWait(
+                of: &write, reason: failure.error.reason, usesAttempt: usesAttempt,
+                mayGiveUp: !failure.error.isUnapplied)
         }
         assumesServerIsUp = false
         guard goesOn else {
