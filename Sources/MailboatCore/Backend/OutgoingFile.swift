@@ -16,8 +16,11 @@ public struct OutgoingFile: Hashable, Sendable {
     public var name: String
     /// The values of ``RouteNeeds/pathFields``, from the write that holds the file.
     package var pathValues: JSONObject = [:]
-    /// How long ago an earlier attempt left that may have stored the file.
+    /// At most and at least how long ago an earlier attempt left that may have stored the file.
     package var doubtAge: Duration?
+    package var leastDoubtAge = Duration.zero
+    /// After such an attempt, what the server calls this device's other files.
+    package var otherReferences: Set<JSONValue> = []
 
     /// Creates a file, to test a backend with.
     public init(key: String, url: URL, contentType: String, collection: String, field: String, name: String? = nil) {

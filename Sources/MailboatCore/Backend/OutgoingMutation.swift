@@ -24,7 +24,7 @@ public struct OutgoingMutation: Hashable, Sendable {
     package var pathValues: JSONObject = [:]
     /// The collection that each declared reference leads to, for a backend that has ``RouteNeeds``.
     package var references: [String: String] = [:]
-    /// For a backend that has ``RouteNeeds``, how long ago an earlier attempt left that may have been applied.
+    /// For a backend that has ``RouteNeeds``, at most how long ago an earlier attempt left that may have been applied.
     package var doubtAge: Duration? {
         get { age.value }
         set { age.value = newValue }

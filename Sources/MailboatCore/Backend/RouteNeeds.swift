@@ -61,6 +61,8 @@ package struct TwinRule: Sendable {
     package var matching: [String: String]
     /// Whether the search leaves out records from before the attempt.
     package var isTimed: Bool
+    /// Whether it searches the list that the collection's scopes are pulled from.
+    package var searchesOwnList = true
 
     package init(in collection: String, matching: [String: String] = [:], isTimed: Bool = false) {
         self.collection = collection
@@ -68,8 +70,11 @@ package struct TwinRule: Sendable {
         self.isTimed = isTimed
     }
 
-    /// Only the app can promise that a search would find the twin. Otherwise the list may hide it, or show it altered.
-    var provesAbsence: Bool { !matching.isEmpty }
+    /// Whether a search that finds nothing shows that there is no twin. Only the app can promise that the list would show
+    /// it, and a server may fill in a value that was sent blank.
+    func provesAbsence(of sent: JSONObject) -> Bool {
+        !matching.isEmpty && matching.values.allSatisfy { sent[path: $0]?.isBlank == false }
+    }
 
     func matches(_ row: JSONObject, sent: JSONObject) -> Bool {
         var pairs = matching.map { (row[path: $0.key], sent[path: $0.value]) }
@@ -79,6 +84,8 @@ package struct TwinRule: Sendable {
 
     private static func areAlike(_ shown: JSONValue?, _ sent: JSONValue?) -> Bool {
         if shown?.isBlank != false, sent?.isBlank != false { return true }
-        return shown.isTidiedForm(of: sent)
+        // Servers change the case of names and titles.
+        let folded = { (value: JSONValue?) in value?.replacingStrings { text, _ in .string(text.lowercased()) } }
+        return folded(shown).isTidiedForm(of: folded(sent))
     }
 }

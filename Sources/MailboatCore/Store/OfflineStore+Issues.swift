@@ -74,7 +74,8 @@ extension OfflineStore {
     /// The new record becomes that one, wherever it is referred to, and the writes that depended on it go on. Values of the
     /// write that the record lacks are listed as ``SyncIssue/Kind/overridden``.
     ///
-    /// - Throws: ``MailboatError/Code/invalidState`` unless the write makes one record whose id the server assigns.
+    /// - Throws: ``MailboatError/Code/invalidState`` unless the write makes one record whose id the server assigns,
+    ///   and ``MailboatError/Code/notFound`` if the server's record is not on this device.
     @_disfavoredOverload
     public func resolve(_ issue: SyncIssue, asExisting id: JSONValue) async throws {
         try await untyped.commit { try $0.resolve(issue.id, asExisting: id) }

@@ -28,6 +28,11 @@ package struct UntypedTransaction {
 
     package func prepareForBulkWrite() throws { try transaction.prepareForBulkWrite() }
 
+    /// The ids of the records that show only because the outcome of a create is unknown.
+    package func unconfirmedIDs(in collection: String) throws -> [JSONValue] {
+        try transaction.records(transaction.collection(collection)).unconfirmedKeys().map(\.json)
+    }
+
     /// Makes these the only scopes, beside those of whole collections.
     package func setScopes(_ names: [ScopeName]) throws {
         for name in names { try transaction.subscriptions.subscribe(name, priority: 0) }

@@ -43,6 +43,12 @@ struct FileTable {
         transaction.changes.holdsUserWork = true
     }
 
+    /// What the server calls the files that were uploaded.
+    func references() throws -> Set<JSONValue> {
+        let files = try transaction.db.all("SELECT detail FROM files") { try StoredJSON.decode($0, 0) as StagedFile }
+        return Set(files.compactMap(\.reference))
+    }
+
     /// The staged files in some fields, each with its dotted path.
     func files(in fields: JSONObject) throws -> [(file: StagedFile, path: String)] {
         var found: [(StagedFile, String)] = []

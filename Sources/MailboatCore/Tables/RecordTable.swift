@@ -95,6 +95,12 @@ struct RecordTable {
         ) { $0.bytes(0) }
     }
 
+    func unconfirmedKeys() throws -> [RecordKey] {
+        try transaction.db.all("SELECT id FROM \(collection.table) WHERE state = 4 AND server IS NOT NULL") {
+            RecordKey(stored: $0.value(0))
+        }
+    }
+
     func highestRowID() throws -> Int64 {
         try transaction.db.first("SELECT max(row) FROM \(collection.table)") { $0.optionalInt64(0) } ?? 0
     }

@@ -43,6 +43,13 @@ extension OutgoingMutation {
 }
 
 extension PullPage {
+    /// The end of a search for a twin that could not be made, and so shows nothing.
+    static var unsearchable: PullPage {
+        var page = PullPage(records: [])
+        page.ending = .unknown
+        return page
+    }
+
     /// What a 304 says of a page. The store knows its records and its link, and only needs to hear of a new link.
     static func unchanged(in response: TransportResponse) -> PullPage {
         var page = PullPage(records: [], next: response.headers.link("next"))

@@ -109,7 +109,8 @@ public struct RESTBackend: SyncBackend {
 
     /// Fetches a page of a listing, of a feed or of changes.
     public func pull(_ request: PullRequest) async throws -> PullPage {
-        let step = try step(for: request)
+        let step: RESTStep<PullPage>
+        do { step = try self.step(for: request) } catch  where request.twinOf != nil { return .unsearchable }
         let response = try await send(step.call)
         var page = try step.read(response)
         page.records = page.records.map(\.asPartial)
@@ -234,18 +235,32 @@ public struct RESTBackend: SyncBackend {
         do { response = try await send(write.step.call) } catch let error as BackendError where error.isReplayed {
             return .unknown("The server failed, and now only repeats that answer. \(error.reason)")
         }
-        guard var next = try write.step.followUp?(response) else { return try write.step.read(response) }
+        guard let next = try write.step.followUp?(response) else { return try write.step.read(response) }
+        let found: PushOutcome
+        do { found = try await follow(next, from: write.step.call) } catch {
+            // Whatever went wrong now, the write itself may have been applied.
+            let reason = "The record that the server named could not be read. \(BackendError(wrapping: error).reason)"
+            found = .failed(.tryLater(reason))
+        }
+        // Where a bare success confirms a write, it does so even if its record cannot be had.
+        if found.success == nil, case .success(let own) = Result(catching: { try write.step.read(response) }),
+            own.success != nil
+        {
+            return own
+        }
+        if case .failed(let error) = found.answer { throw error }
+        return found
+    }
+
+    private func follow(_ step: RESTStep<PushOutcome>, from source: HTTPCall) async throws -> PushOutcome {
+        var next = step
         if case .link(let link) = next.call.target {
-            guard let url = try client.base.url(of: link, from: client.base.url(for: write.step.call.target)) else {
+            guard let url = try client.base.url(of: link, from: client.base.url(for: source.target)) else {
                 return .unknown("The server made a record, but gave an address for it that is on another server.")
             }
             next.call.target = .link(url.absoluteString)
         }
-        do { return try await run(next) } catch {
-            // Whatever went wrong now, the write itself may have been applied.
-            throw BackendError.tryLater(
-                "The record that the server named could not be read. \(BackendError(wrapping: error).reason)")
-        }
+        return try await run(next)
     }
 
     private func run<Answer>(_ step: RESTStep<Answer>) async throws -> Answer { try step.read(await send(step.call)) }

@@ -103,6 +103,11 @@ struct ReplyReader {
         throw response.unrecognised(as: "the record that was asked for")
     }
 
+    func holdsAnotherRecord(than id: JSONValue, in response: TransportResponse, idKey: String) -> Bool {
+        response.isSuccess && record(at: steps, in: response, idKey: idKey, id: .null) != nil
+            && record(at: steps, in: response, idKey: idKey, id: id) == nil
+    }
+
     func requirePage(in response: TransportResponse, for request: PullRequest) throws(BackendError) {
         if request.place != nil && response.isNotFound || request.cursor != nil && response.status == 410 {
             throw .cursorExpired

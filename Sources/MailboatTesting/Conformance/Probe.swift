@@ -130,10 +130,11 @@ final class Probe: Sendable {
     func text(of record: ScratchRecord) -> JSONValue { record.fields[suite.field] ?? .null }
 
     func holds(_ record: ScratchRecord, _ mutation: OutgoingMutation) -> Bool {
-        text(of: record) == mutation.changes[suite.field]
+        // Some servers capitalise a title.
+        text(of: record).stringValue?.lowercased() == mutation.changes[suite.field]?.stringValue?.lowercased()
     }
 
-    func isOurs(_ record: ScratchRecord) -> Bool { text(of: record).stringValue?.hasPrefix(mark) == true }
+    func isOurs(_ record: ScratchRecord) -> Bool { text(of: record).stringValue?.lowercased().hasPrefix(mark) == true }
 
     func scratch(_ record: ServerRecord) throws -> ScratchRecord {
         let fields = try JSONObject(parsing: record.json)

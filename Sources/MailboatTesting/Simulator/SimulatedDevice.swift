@@ -90,13 +90,24 @@ final class SimulatedDevice {
     // MARK: What it shows
 
     func notes() throws -> [SimulatedNote] {
-        try AppSchemas.$current.withValue(schemas) { try processes[0].store.read { try $0.fetch(SimulatedNote.all) } }
+        let notes = try AppSchemas.$current.withValue(schemas) {
+            try processes[0].store.read { try $0.fetch(SimulatedNote.all) }
+        }
+        return try confirmed(notes, in: "notes", id: \.id.recordID)
     }
 
     func folders() throws -> [SimulatedFolder] {
-        let folders = try processes[0].store.read { try $0.fetch(SimulatedFolder.all) }
+        let folders = try confirmed(
+            processes[0].store.read { try $0.fetch(SimulatedFolder.all) }, in: "folders", id: \.id.recordID)
         for folder in folders { folderBirths[folder.id.recordID] = Mark.all(inText: folder.birth).first }
         return stage.planted == .nothingShowsTwice ? folders + folders : folders
+    }
+
+    /// A record whose create has an unknown outcome shows beside the server's. The users know it only as an issue.
+    private func confirmed<Item>(_ items: [Item], in collection: String, id: (Item) -> JSONValue) throws -> [Item] {
+        let unconfirmed = try processes[0].store.untyped.read { try $0.unconfirmedIDs(in: collection) }.map(
+            \.canonicalID)
+        return unconfirmed.isEmpty ? items : items.filter { !unconfirmed.contains(id($0).canonicalID) }
     }
 
     /// A collection's records as they are stored, with the keys that the app's types lack.
@@ -107,7 +118,7 @@ final class SimulatedDevice {
                 records.append(try JSONObject(parsing: Array($0)))
             }
         }
-        return records
+        return try confirmed(records, in: collection) { $0["id"] ?? .null }
     }
 
     func pendingWrites() throws -> [PendingWrite] {

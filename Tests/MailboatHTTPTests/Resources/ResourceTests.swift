@@ -2,6 +2,7 @@ import Foundation
 import Mailboat
 import MailboatCore
 import MailboatHTTP
+import MailboatUI
 import TestSupport
 import Testing
 
@@ -31,6 +32,7 @@ private struct Remark: OfflineRecord {
     var id: Int
     var ticket: Int
     var text: String
+    var number: Int?
 
     static let schema = RecordSchema<Remark>(
         "remarks", ids: .server, sync: .scopes, fields: [.field(\.ticket, "ticket", references: "tickets")])
@@ -177,6 +179,52 @@ private final class Tracker: Sendable {
         #expect(tracker.rows()[0]["title"] == "Flood")
     }
 
+    @Test func aPathThatTheParentsRenamingHasSpoiltLosesNoWrite() async throws {
+        let ticket = tracker.add(["title": "leak"])
+        for text in ["One", "Two"] { tracker.add(["text": .string(text)], to: "leak/remarks") }
+        let script = Script { [tracker] in
+            $0.method == "DELETE" ? TransportResponse(status: 204) : try tracker.answer($0)
+        }
+        let remarks = RESTRoute.resource(Remark.self, "{ticket.title}/remarks", item: "{number}")
+        let store = try world.open("a", [Ticket.self, Remark.self], on: script.backend([Self.tickets(), remarks]))
+        try await store.subscribe(SyncScope<Remark>("ticket", parameters: ["ticket": ticket["id"] ?? .null]))
+        try await store.subscribe(Ticket.boats)
+        #expect(try await store.sync().failures == [])
+        try await store.update(Remark.self, id: 101) { $0.text = "First" }
+        try await store.delete(Remark.self, id: 102)
+        tracker.lists.withValue { lists in
+            lists["teams/boats/tickets"]?[0]["title"] = "flood"
+            lists["flood/remarks"] = lists.removeValue(forKey: "leak/remarks")
+        }
+        try await store.attemptSync()
+        #expect(script.lines.filter { !$0.hasPrefix("GET") } == ["PATCH flood/remarks/1", "DELETE flood/remarks/2"])
+        #expect(try await store.issues() == [])
+
+        tracker.lists.withValue { $0 = [:] }
+        try await world.settle(store)
+        #expect(try await store.sync().failures == [])
+    }
+
+    @Test func aNumberThatHasPassedToAnotherRecordIsNotWrittenTo() async throws {
+        tracker.add(["title": "Leak"])
+        let store = try await open(Self.tickets())
+        try await store.update(Ticket.self, id: 100) { $0.title = "Small leak" }
+        tracker.lists.withValue {
+            $0["teams/boats/tickets"] = [["id": 200, "number": 1, "title": "Flood", "state": "open"]]
+        }
+        try await world.settle(store)
+        #expect(try await store.fetch(Ticket.all).map(\.title) == ["Flood"])
+        #expect(try await store.issues().map(\.kind) == [.gone])
+    }
+
+    @Test func aFieldOfThePathCannotBeEdited() async throws {
+        tracker.add(["title": "Leak"])
+        let store = try await open(Self.tickets())
+        try await store.update(Ticket.self, id: 100) { $0.team = "docks" }
+        try await world.settle(store)
+        #expect(try await store.issues().first?.reason.hasPrefix("'team' is in the path") == true)
+    }
+
     @Test func anEmbeddedObjectIsARecordOfItsOwn() async throws {
         tracker.add(["title": "Leak", "user": ["id": 7, "name": "Ada"]])
         let store = try await open(
@@ -297,6 +345,52 @@ private final class Tracker: Sendable {
         #expect(tracker.rows().count == 2)
     }
 
+    @Test func anOldRecordOutsideTheDevicesFilterIsNoTwin() async throws {
+        tracker.add(["title": "Leak"])
+        let store = try world.open("a", [Ticket.self], on: script.backend([Self.tickets()]))
+        try await store.load(SyncScope<Ticket>("closed", parameters: ["team": "boats", "state": "closed"]))
+        try await store.create { Ticket(id: $0, team: "boats", title: "Leak", state: "closed") }
+        tracker.fault.withValue { $0 = .loseRequest }
+        try await world.settle(store)
+        #expect(try await store.issues().map(\.kind) == [.outcomeUnknown])
+        #expect(tracker.rows().map { $0["state"] } == ["open"])
+    }
+
+    @Test func aCreateWithNothingToMatchIsNeverSentAgainByItself() async throws {
+        let store = try await open(Self.tickets())
+        try await store.create { Ticket(id: $0, team: "boats", title: "") }
+        tracker.fault.withValue { $0 = .loseReply }
+        try await world.settle(store)
+        #expect(try await store.issues().map(\.kind) == [.outcomeUnknown])
+        #expect(tracker.rows().count == 1)
+    }
+
+    @Test func whatATwinLacksIsListed() async throws {
+        let store = try await open(
+            .resource(Ticket.self, "teams/{team}/tickets", item: "{number}", twin: RESTTwin(matching: ["title"])))
+        tracker.add(["title": "leak", "author": 2])
+        try await store.create { Ticket(id: $0, team: "boats", title: "Leak", author: 1) }
+        tracker.fault.withValue { $0 = .loseRequest }
+        try await world.settle(store)
+        let issues = try await store.issues()
+        #expect(issues.map(\.kind) == [.overridden] && issues.first?.fields == ["title": "Leak", "author": 1])
+    }
+
+    @Test func aSearchThatTheServerRefusesLeavesTheOutcomeToTheUser() async throws {
+        let script = Script { request in
+            guard request.method == "POST" else {
+                return request.line == "GET archive" ? .json([:], status: 405) : .json([])
+            }
+            throw BackendError.noAnswer("The connection broke.")
+        }
+        let route = Self.tickets(twin: RESTTwin(matching: ["title"], in: "archive"))
+        let store = try world.open("a", [Ticket.self], on: script.backend([route]))
+        try await store.create { Ticket(id: $0, team: "boats", title: "Leak") }
+        try await world.settle(store)
+        #expect(try await store.issues().map(\.kind) == [.outcomeUnknown])
+        #expect(script.lines == ["POST teams/boats/tickets", "GET archive"])
+    }
+
     /// A store in which the ticket's create has an unknown outcome, since no search could settle it.
     private func storeInDoubt(applied: Bool) async throws -> (OfflineStore, Ticket, SyncIssue) {
         let store = try await open(Self.tickets(twin: nil), loading: false)
@@ -315,7 +409,9 @@ private final class Tracker: Sendable {
         #expect(issue.likelyTwins == [100])
         for author in [1, 2] { try await store.update(Ticket.self, id: ticket.id) { $0.author = author } }
         #expect(try await store.find(Ticket.self, id: ticket.id)?.author == 2)
-        try await store.resolve(issue, asExisting: 100)
+        let outbox = await OutboxModel(store: store)
+        await outbox.resolve(issue, asExisting: 100)
+        #expect(await outbox.error == nil)
         try await world.settle(store)
         try await expectEachOnce(in: store)
         #expect(tracker.rows().map { $0["author"] } == [2])
@@ -325,7 +421,9 @@ private final class Tracker: Sendable {
     @Test func aCreateOfUnknownOutcomeCanBeRetried() async throws {
         let (store, ticket, issue) = try await storeInDoubt(applied: false)
         #expect(issue.likelyTwins == [])
-        #expect(await failure { try await store.resolve(issue, asExisting: ticket.id) }?.code == .notFound)
+        for id in [ticket.id, 999] {
+            #expect(await failure { try await store.resolve(issue, asExisting: id) }?.code == .notFound)
+        }
         try await store.retry(issue.id)
         try await world.settle(store)
         try await expectEachOnce(in: store)
@@ -382,6 +480,31 @@ private final class Tracker: Sendable {
         for issue in try await store.issues() { try await store.retry(issue.id) }
         try await world.settle(store)
         #expect(tracker.rows().map { $0["photo"] } == [101])
+    }
+
+    @Test func anEarlierUploadOfOurOwnIsNoTwin() async throws {
+        let store = try await open(
+            Self.tickets(), .upload("files", result: "id", twin: RESTTwin(matching: ["name"], madeAt: "made")))
+        for fault in [nil, Tracker.Fault.loseRequest] {
+            let file = try await store.stage(Data([1]), contentType: "image/png")
+            try await store.create { Ticket(id: $0, team: "boats", title: "Leak", photo: file) }
+            tracker.fault.withValue { $0 = fault }
+            try await world.settle(store)
+            let made = Int(Date().timeIntervalSince1970).recordID
+            tracker.lists.withValue {
+                $0["files"] = $0["files"]?.map { $0.merging(["name": "upload.png", "made": made]) }
+            }
+        }
+        #expect(tracker.rows().map { $0["photo"] } == [100, 102])
+    }
+
+    @Test func aMissingFileRejectsTheWriteThatCarriesIt() async throws {
+        let store = try await open(Self.tickets(fields: [.file("photo")]))
+        let file = try await store.stage(Data([1]), contentType: "image/png")
+        try await store.create { Ticket(id: $0, team: "boats", title: "Leak", photo: file) }
+        try FileManager.default.removeItem(at: #require(store.url(of: file)).deletingLastPathComponent())
+        try await world.settle(store)
+        #expect(try await store.issues().map(\.reason) == ["The file in 'photo' is missing from this device."])
     }
 
     @Test func aLostUploadIsSettledByItsTwin() async throws {

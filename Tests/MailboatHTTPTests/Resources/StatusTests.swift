@@ -186,6 +186,9 @@ private struct Ticket: OfflineRecord {
         #expect(try outcome.acceptedRecord?.fields == ["id": 7] && lines == ["POST notes", "GET notes/7"])
         let (elsewhere, asked) = try await create(at: "https://other.test/notes/7")
         #expect(elsewhere.success == nil && asked == ["POST notes"])
+
+        let bare = Script(always: TransportResponse(status: 201, headers: ["Location": "https://other.test/notes/7"]))
+        #expect(try await bare.backend([.create(Memo.self, "notes")]).push(one: .create(.null)).isBareAnswer)
     }
 
     @Test(arguments: [(307, "https://other.test/notes"), (302, "notes/"), (301, "notes/")])

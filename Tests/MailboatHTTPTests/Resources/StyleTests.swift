@@ -113,7 +113,9 @@ import Testing
             (.django, ["a"], "notes/?team=a"), (.django, ["a,b", "c"], nil),
             (.rails, ["a", "b"], "notes?team[]=a&team[]=b"),
             (.laravel, ["a", "b"], "notes?team[]=a&team[]=b&page=1"), (.fastAPI, ["a", "b"], "notes/?team=a&team=b"),
-            (.jsonAPI, "a", "notes?filter[team]=a"), (.plain, .null, nil), (.rails, .null, nil),
+            (.jsonAPI, "a", "notes?filter[team]=a"), (.plain, .null, nil),
+            (RESTStyle(filters: .commas), ["a", "b"], "notes?team=a,b"),
+            (RESTStyle(filters: RESTFilters(null: ("no_{name}", "1"))), .null, "notes?no_team=1"), (.rails, .null, nil),
             (.laravel, ["a", .null], nil),
         ] as [(RESTStyle, JSONValue, String?)])
     func aFilterIsWrittenAsTheServerReadsItOrRefused(preset: RESTStyle, team: JSONValue, target: String?) async throws {
@@ -121,6 +123,19 @@ import Testing
         let error = await failure { try await script.backend(preset: preset).list(parameters: ["team": team]) }
         #expect(script.lines == target.map { ["GET \($0)"] } ?? [])
         #expect(error?.message.contains("'team'") == (target == nil ? true : nil))
+    }
+
+    @Test(arguments: [
+        (RESTStyle.Update.put, #"PUT notes/a {"memo":{"id":"a","title":"Rye","likes":3}}"#),
+        (.putChanges, #"PUT notes/a {"memo":{"title":"Rye"}}"#), (.post, #"POST notes/a {"memo":{"title":"Rye"}}"#),
+    ])
+    func anEditGoesAsTheStyleSays(update: RESTStyle.Update, request: String) async throws {
+        let script = Script(always: TransportResponse(status: 204))
+        var edit = OutgoingMutation.update("a")
+        edit.server = ["id": "a", "title": "Oats", "likes": 3]
+        let style = RESTStyle(wrapper: "{singular}", update: update)
+        try await script.backend(style: style, [.resource(Memo.self, singular: "memo")]).push(one: edit)
+        #expect(script.requests.map { "\($0.line) \($0.text)" } == [request])
     }
 
     @Test func aBodyCanBeAForm() async throws {

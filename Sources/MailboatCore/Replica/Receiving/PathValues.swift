@@ -42,6 +42,50 @@ struct PathValues {
         return try values(of: paths, in: fields, following: record.collection.references)
     }
 
+    /// The collections whose records give a collection's paths their values.
+    func parents(of collection: StoredCollection) -> [String] { parentFields(of: collection).map(\.value) }
+
+    /// The records that a record's path is made from, and those that theirs are.
+    func holders(of record: RecordAddress) throws -> [RecordAddress] {
+        var found = [record]
+        var index = 0
+        while index < found.count {
+            let child = found[index]
+            index += 1
+            for (field, name) in parentFields(of: child.collection) {
+                guard let holder = try target(of: fields(of: child)[path: field], in: name), !found.contains(holder)
+                else {
+                    continue
+                }
+                found.append(holder)
+            }
+        }
+        return Array(found.dropFirst())
+    }
+
+    /// The parameter of a scope that names a record which its path is made from, and which the device lacks.
+    func missingParent(of scope: Scope) throws -> String? {
+        guard !scope.parameters.isEmpty else { return nil }
+        return try parentFields(of: scope.collection).first { field, name in
+            try target(of: scope.parameters[field], in: name).map {
+                try transaction.records($0.collection).row($0.key) == nil
+            }
+                ?? false
+        }?.key
+    }
+
+    private func parentFields(of collection: StoredCollection) -> [(key: String, value: String)] {
+        guard !collection.references.isEmpty, let paths = needs(of: collection)?.pathFields else { return [] }
+        return collection.references.filter { field, _ in paths.contains { $0.hasPrefix(field + ".") } }.sorted(by: <)
+    }
+
+    private func target(of id: JSONValue?, in name: String) throws -> RecordAddress? {
+        guard let collection = try transaction.findCollection(name),
+            RecordKey(id, kind: collection.schema.idKind) != nil
+        else { return nil }
+        return try transaction.aliases.resolve(id, in: collection)
+    }
+
     /// Drops the notes that ask for a read which cannot be addressed. Their scopes are listed afresh instead.
     func dropUnaddressableNotes() throws {
         for note in try transaction.rereads.all() {
@@ -81,11 +125,10 @@ struct PathValues {
     {
         if let value = fields[path: path].nonNull { return value }
         guard let (field, name) = references.first(where: { path.hasPrefix($0.key + ".") }),
-            let collection = try transaction.findCollection(name),
-            RecordKey(fields[path: field], kind: collection.schema.idKind) != nil
+            let target = try target(of: fields[path: field], in: name)
         else { return nil }
-        let target = try transaction.aliases.resolve(fields[path: field], in: collection)
         return try value(
-            at: String(path.dropFirst(field.count + 1)), in: self.fields(of: target), following: collection.references)
+            at: String(path.dropFirst(field.count + 1)), in: self.fields(of: target),
+            following: target.collection.references)
     }
 }

@@ -65,10 +65,11 @@ struct TwinSearch: Sendable {
         }
         if let twin = matches.values.first {
             // That a record is new to the device says nothing unless the device had listed its place.
-            let isSure = matches.count == 1 && (rule.isTimed || sent.knewOlderRecords == true)
+            let isTimed = rule.isTimed && sent.firstSent.mostElapsed(transaction.options.clock).isFinite
+            let isSure = matches.count == 1 && (isTimed || sent.knewOlderRecords == true)
             return isSure ? .twin(twin) : .unclear
         }
-        guard rule.provesAbsence, !hasGaps, reply.ending == .stated else { return .unclear }
+        guard rule.provesAbsence(of: sent.changes), !hasGaps, reply.ending == .stated else { return .unclear }
         let hasWaited =
             sent.twinMissedAt?.hasOutlastedGrace(at: startedAt) == true
             || sent.firstSent.leastElapsed(until: startedAt) > Self.longestAttempt

@@ -85,20 +85,20 @@ struct UnconfirmedRecords {
         }
         let collection = old.collection
         let record = try transaction.aliases.resolve(id, in: collection)
-        guard try !transaction.provisionalIDs.isUnborn(record) else {
-            throw MailboatError(.notFound, "That id is a provisional one, which the server has never had.")
+        guard let copy = try transaction.records(collection).serverCopy(record.key) else {
+            throw MailboatError(
+                .notFound,
+                "This device has no record of that id from the server in '\(collection.name)'. Sync or refresh it first."
+            )
         }
         let (sent, rest) = creates[0].parts
-        let known = try transaction.records(collection).serverCopy(record.key)
-        let fields = try known?.fields ?? sent.fields.merging([collection.schema.idKey: record.key.json])
+        let fields = try copy.fields
         let new = RecordReference(record, id: fields[collection.schema.idKey] ?? id)
         try transaction.issues.remove(issue)
         try IDReplacement(transaction: transaction).replace(
-            old, with: new, copy: known ?? ServerCopy(json: fields.bytes), sentKeys: [], highestOldRow: nil)
+            old, with: new, copy: copy, sentKeys: [], highestOldRow: nil)
         try transaction.subscriptions.adoptCreated(record, also: sent.scope)
-        // Only a read can show what a record that the device lacks holds, so until then all of the values are kept.
-        if known == nil { try transaction.rereads.add(record, id: new.id) }
-        try keepDifferences(of: sent, madeAt: issue.body.madeAt, from: known == nil ? [:] : fields, at: new)
+        try keepDifferences(of: sent, madeAt: issue.body.madeAt, from: fields, at: new)
         if issue.body.action != nil {
             try transaction.history.record(
                 .init(returned: [.init(collection: collection.name, fields: fields)]), of: issue.id)

@@ -15,7 +15,11 @@ struct WriteFreezer {
         else { return nil }
         var outgoing = outgoing(file, at: path, of: write)
         outgoing.pathValues = try PathValues(sources: sources).values(of: traits.needs?.pathFields ?? [], for: write)
-        outgoing.doubtAge = file.attemptedAt.map { .seconds($0.likelyElapsed(clock)) }
+        outgoing.doubtAge = file.attemptedAt.map(age)
+        if let attempt = file.attemptedAt {
+            outgoing.leastDoubtAge = .seconds(attempt.leastElapsed(clock))
+            outgoing.otherReferences = try transaction.files.references()
+        }
         return outgoing
     }
 
@@ -40,7 +44,7 @@ struct WriteFreezer {
             unsent = record.collection.unsentKeys + (schema.ids == .server ? [schema.idKey] : [])
             unsent += try deferKeys(of: &write, in: schema)
         }
-        guard try checkReferences(of: write) else { return false }
+        guard try checkReferences(of: write), try checkCarriedFiles(of: write) else { return false }
         let changes = try References(transaction: transaction).respelling(
             write.body.payload.removing(unsent), passingOver: idKey)
         var frozen = FrozenRequest(
@@ -76,8 +80,13 @@ struct WriteFreezer {
         guard let needs = traits.needs else { return request }
         request.pathValues = try PathValues(sources: sources).values(of: needs.pathFields, for: write)
         request.references = try change.map { try transaction.collection($0.collection).references } ?? [:]
-        if followsDoubt { request.doubtAge = .seconds(frozen.firstSent.likelyElapsed(transaction.options.clock)) }
+        if followsDoubt { request.doubtAge = age(of: frozen.firstSent) }
         return request
+    }
+
+    /// The longest that an attempt can have been ago. A restart can hide time, and too short an age would hide its twin.
+    private func age(of attempt: Timestamp) -> Duration {
+        .seconds(min(attempt.mostElapsed(transaction.options.clock), Double(Int32.max)))
     }
 
     private func outgoing(_ file: StagedFile, at path: String, of write: QueuedWrite) -> OutgoingFile {
@@ -86,10 +95,14 @@ struct WriteFreezer {
             field: path, name: file.name)
     }
 
+    /// Whether the device has listed all that the search for a twin would. A filter or a feed leaves older records out.
     private func hasListed(_ collection: StoredCollection, for write: QueuedWrite) throws -> Bool {
-        let record = try write.body.changes.map(transaction.address(of:)).first { $0.collection.id == collection.id }
-        let scopes = try record.map(sources.scopes(holding:)) ?? sources.scopes(of: collection)
-        return scopes.contains { $0.progress.loadedAt != nil }
+        guard let needs = sources.claims(about: write).needs, needs.twin?.searchesOwnList == true else { return false }
+        let place = try PathValues(sources: sources).values(of: needs.pathFields, for: write)
+        return try sources.scopes(of: collection).contains { scope in
+            !scope.isFeed && scope.progress.loadedAt != nil && (scope.isWhole || !scope.parameters.isEmpty)
+                && scope.parameters.allSatisfy { place[$0.key].isEquivalent(to: $0.value) }
+        }
     }
 
     /// Notes the fields that the route cannot send together with the others, and returns them.
@@ -115,6 +128,19 @@ struct WriteFreezer {
         } else {
             try transaction.undelivered.recordIsGone(record)
         }
+    }
+
+    private func checkCarriedFiles(of write: QueuedWrite) throws -> Bool {
+        let unsent = try transaction.files.files(in: write.body.payload).filter { $0.file.reference == nil }
+        guard let path = unsent.first(where: { !StoreFolder.exists(folder.file($0.file.key)) })?.path else {
+            return true
+        }
+        try transaction.undelivered.setAside(write, as: .rejected, reason: Self.reason(forMissingFileIn: path))
+        return false
+    }
+
+    static func reason(forMissingFileIn field: String) -> String {
+        "The file in '\(field)' is missing from this device."
     }
 
     /// Every create that this write waited for has settled, so a target that is still unborn will never exist.

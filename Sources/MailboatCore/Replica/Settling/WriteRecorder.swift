@@ -88,6 +88,12 @@ struct WriteRecorder {
         // The twin's id is new, so no older record can have had it.
         acceptance.write.frozen?.highestRows = nil
         try acceptance.record(returned: [twin])
+        if var sent = write.body.change?.parts.sent, case let shown = try twin.copy.fields {
+            // It may be someone else's record after all, so what differs is kept.
+            sent.fields = sent.fields.keeping(shown.keys)
+            try UnconfirmedRecords(transaction: transaction).keepDifferences(
+                of: sent, madeAt: write.body.madeAt, from: shown, at: twin.reference)
+        }
         try transaction.pageTags.removeAll(in: collection)
         // A row may be only a summary.
         if sources.canRead(collection) { try transaction.rereads.add(twin.address, id: twin.id) }

@@ -66,6 +66,7 @@ struct ListFacts: Codable, Hashable, Sendable {
     var needsFiltering = false
     var wasToldOfRoundSize = false
     var wasToldOfIgnoredFilter = false
+    var wasToldOfMissingParent: Bool?
 
     mutating func carry(_ keys: Set<String>) {
         carriedKeys += keys.subtracting(carriedKeys).sorted().prefix(max(Self.maxCarriedKeys - carriedKeys.count, 0))

@@ -93,7 +93,12 @@ struct ListingBoard: Sendable {
         pulls[collection.id, default: [:]][scope, default: Pull()].state = state
         pulls[collection.id]?[scope]?.held = run?.held ?? [:]
         pulls[collection.id]?[scope]?.isSuspect = run?.isSuspect == true
-        awaited[collection.id]?.remove(scope)
+        for waiting in Array(awaited.keys) { awaited[waiting]?.remove(scope) }
+    }
+
+    /// Has one collection's records wait for the pulls that another's do.
+    mutating func have(_ collection: StoredCollection, waitWith other: StoredCollection) {
+        awaited[collection.id, default: []].formUnion(awaited[other.id] ?? [])
     }
 
     mutating func noteWritten(_ record: RecordAddress) {

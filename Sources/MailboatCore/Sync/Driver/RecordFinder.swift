@@ -52,6 +52,9 @@ struct RecordFinder {
         of record: RecordAddress, by request: OpenRequest, receiver: RecordReceiver, in state: inout PassState
     ) throws -> Finding {
         guard try sources.caveats(in: record.collection)?.mayMissRecords == true else { return .absent }
+        if let finding = try awaitFreshPath(of: record, by: request, at: receiver.askedAt, in: &state) {
+            return finding
+        }
         state.listings.noteMiss(of: record, after: state.lastRequestID)
         var scopes = try sources.mirrors(holding: record)
         // A list that cannot hold the record still shows that it is the server which answers.
@@ -105,6 +108,26 @@ struct RecordFinder {
     /// Whether some listing of a collection has ever run to its end.
     func hasEndingListing(_ collection: StoredCollection) throws -> Bool {
         try sources.scopes(of: collection).contains { !$0.isFeed && $0.progress.loadedAt != nil }
+    }
+
+    /// A path that is made from another record leads nowhere once that record is renamed. So a miss counts only if that
+    /// record's lists were pulled before the read. Returns nil if they were.
+    private func awaitFreshPath(
+        of record: RecordAddress, by request: OpenRequest, at time: Timestamp, in state: inout PassState
+    ) throws -> Finding? {
+        for holder in try PathValues(sources: sources).holders(of: record).reversed() {
+            let scopes = try sources.mirrors(holding: holder)
+            switch state.listings.evidence(
+                about: holder, from: scopes, needsListing: false, at: time, before: request.id)
+            {
+            case .pulls: continue
+            case .failed(let error): return Self.failure(error)
+            case .pending:
+                state.listings.have(record.collection, waitWith: holder.collection)
+                return searching(&state)
+            }
+        }
+        return nil
     }
 
     /// If a listing has a record that a later read does not give, it cannot be read by id, and its row stands for the read.

@@ -74,15 +74,23 @@ struct ListRoute: Sendable {
         list.query = query.merging(twin.query(for: sent))
         let pager = Pager(paging: paging, request: request, place: try request.page.map(PagePlace.init(text:)))
         let call = try list.call(for: pager, since: nil)
+        let start = ContinuousClock.now
         return RESTStep(call: call) { [list] response in
-            let items = try list.items(in: response, for: pager)
-            let next = try list.place(after: items, in: response, pager, from: call, base: base)
-            let recent = try items.filter { try twin.isRecent($0, age: age, by: response.headers.serverDate) }
-            var page = list.page(of: recent, in: response, for: request)
-            page.next = try next.place?.text
-            let mayBeCutShort = next.ending == .unknown && PullPage.isRound(items.count)
-            page.ending = mayBeCutShort ? .unknown : .stated
-            return page
+            // The server's time is that of its reply, which may have been a while in coming.
+            let age = age.map { $0 + start.duration(to: .now) }
+            do {
+                let items = try list.items(in: response, for: pager)
+                let next = try list.place(after: items, in: response, pager, from: call, base: base)
+                let recent = try items.filter { try twin.isRecent($0, age: age, by: response.headers.serverDate) }
+                var page = list.page(of: recent, in: response, for: request)
+                page.next = try next.place?.text
+                let mayBeCutShort = next.ending == .unknown && PullPage.isRound(items.count)
+                page.ending = mayBeCutShort ? .unknown : .stated
+                return page
+            } catch  where !response.isSuccess || response.isJSON {
+                // The server has answered, and would answer so again. The write's outcome is then left to the user.
+                return .unsearchable
+            }
         }
     }
 

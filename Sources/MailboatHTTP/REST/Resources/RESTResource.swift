@@ -73,8 +73,7 @@ public struct RESTField: Sendable {
 
         /// A `PUT` to a path below the record's own.
         public static func put(_ path: RESTPath) -> Request { Request("PUT", path) }
-        /// A `POST` to a path below the record's own.
-        public static func post(_ path: RESTPath) -> Request { Request("POST", path) }
+
     }
 
     /// The key in the app's type.
@@ -162,7 +161,9 @@ public struct RESTTwin: Sendable {
     var queryFields: [String] { query.compactMap(\.value.stringValue).flatMap(Template.names(in:)) }
 
     func rule(in collection: String) -> TwinRule {
-        TwinRule(in: collection, matching: matching, isTimed: madeAt != nil)
+        var rule = TwinRule(in: collection, matching: matching, isTimed: madeAt != nil)
+        rule.searchesOwnList = path == nil
+        return rule
     }
 
     func query(for sent: JSONObject) -> JSONObject {

@@ -44,7 +44,8 @@ struct RecordShape: Sendable {
 
     /// The fields under the server's names. The fields that they were read from make way.
     func writing(_ values: JSONObject, of write: OutgoingMutation) -> JSONObject {
-        var body = values.removing(pathFields + fields.filter { $0.write != nil }.map(\.name))
+        var body = values.removing(fields.filter { $0.write != nil }.map(\.name))
+            .filtered { key, _ in !pathFields.contains { key == $0 || key.hasPrefix($0 + ".") } }
         for field in fields {
             guard let path = field.write, let value = values[field.name] else { continue }
             body.insert(value, at: path.steps)

@@ -78,7 +78,12 @@ struct ResourceRoutes: Sendable {
         let values = (request.pathValues[id] ?? [:]).merging(["id": id, request.idKey: id])
         let call = try RESTCall.get(itemPath, query: resource.itemQuery).resolved(filledFrom: keyed(values))
         let reader = reader(for: itemPath, under: values)
-        return RESTStep(call: call) { try reader.record(id, in: $0, for: request) }
+        let isAddressedByID = itemRoot.placeholders.contains { ["id", request.idKey, Self.oDataKey].contains($0) }
+        return RESTStep(call: call) { response in
+            // A number or a name can pass to another record, once its first holder is deleted or renamed.
+            if !isAddressedByID, reader.holdsAnotherRecord(than: id, in: response, idKey: request.idKey) { return nil }
+            return try reader.record(id, in: response, for: request)
+        }
     }
 
     func step(searchingFor twin: RESTTwin, of write: OutgoingMutation, _ request: PullRequest, base: BaseURL) throws
@@ -103,6 +108,10 @@ struct ResourceRoutes: Sendable {
 
             request = .post(listPath, query: resource.itemQuery, body: body(of: write.newRecord, in: write))
         case .update:
+            if let key = shape.pathFields.first(where: { write.changes[$0] != nil }) {
+                throw MailboatError(
+                    .invalidRecord, "'\(key)' is in the path \(listPath.template), so no edit can change it.")
+            }
             if let field, let own = field.update {
                 let path = itemRoot.appending(own.path).ending(in: style.suffix, slash: style.slashes.onItems)
                 var body = JSONObject()

@@ -40,6 +40,8 @@ struct UploadRoute: Sendable {
     /// For this long after an attempt has left, the server may still be storing its file.
     private static let grace = Duration.seconds(90)
     private static let maxSearchedPages = 200
+    /// A greater age means that the clock cannot tell, and then any older file of that name would match.
+    private static let longestKnownAge = Duration.seconds(365 * 86_400)
 
     let path: RESTPath
     let method: String
@@ -131,12 +133,14 @@ struct UploadRoute: Sendable {
             call.dress(in: style)
             let page = try step.read(await client.send(call))
             let rows = page.records.map { ReplyItem(path: [], json: $0.json) }
-            found += rows.filter { $0[nameKey] == .string(file.name) }.compactMap { $0[result] }
+            found += rows.filter { $0[nameKey] == .string(file.name) }.compactMap { $0[result] }.filter {
+                !file.otherReferences.contains($0)
+            }
             request.page = page.next
             guard page.next == nil else { continue }
-            if found.count == 1 { return .uploaded(found[0]) }
+            if found.count == 1, age < Self.longestKnownAge { return .uploaded(found[0]) }
             guard found.isEmpty, page.ending == .stated else { return unknown }
-            guard age >= Self.grace else {
+            guard file.leastDoubtAge >= Self.grace else {
                 throw BackendError.notNow("The upload's answer was lost, and its file has not shown up yet.")
             }
             return nil

@@ -48,8 +48,10 @@ struct PullAgenda: Sendable {
         let errandScopes = Set(pulls.filter { !$0.errands.isEmpty }.map(\.scopeID))
         var busyScopes = Set(pulls.filter(\.hasBegun).map(\.scopeID))
         // Only scopes of one priority overlap, since an app may count on the more important being there first.
+        let nested = wanted == .ordinary ? collectionsBelowOtherPulls(sources) : []
         let topPriority =
-            pulls.filter { wanted == .ordinary && !waitsForWatchedRecord($0) }.map(\.priority).max() ?? .min
+            pulls.filter { wanted == .ordinary && !waitsForWatchedRecord($0) && !nested.contains($0.collection.id) }
+            .map(\.priority).max() ?? .min
         for index in pulls.indices {
             let scope = pulls[index].scopeID
             guard wanted == (errandScopes.contains(scope) ? .errand : urgency(of: pulls[index], in: state)) else {
@@ -57,7 +59,7 @@ struct PullAgenda: Sendable {
             }
             if !pulls[index].hasBegun {
                 guard pulls[index].priority >= topPriority, !busyScopes.contains(scope),
-                    !waitsForWatchedRecord(pulls[index])
+                    !waitsForWatchedRecord(pulls[index]), !nested.contains(pulls[index].collection.id)
                 else { continue }
                 busyScopes.insert(scope)
             }
@@ -86,6 +88,21 @@ struct PullAgenda: Sendable {
     private func urgency(of pull: ScopePull, in state: PassState) -> Urgency {
         if !pull.errands.isEmpty { return .errand }
         return state.listings.isAwaited(scope: pull.scopeID, of: pull.collection) ? .awaited : .ordinary
+    }
+
+    /// The collections whose paths are made from records that are still to be pulled. Those may be new, or renamed.
+    private func collectionsBelowOtherPulls(_ sources: RecordSources) -> Set<Int64> {
+        var collections: [Int64: StoredCollection] = [:]
+        for pull in pulls where collections[pull.collection.id] == nil {
+            collections[pull.collection.id] = pull.collection
+        }
+        let parents = collections.mapValues(PathValues(sources: sources).parents(of:))
+        let below = collections.values.filter { child in
+            collections.values.contains {
+                parents[child.id]?.contains($0.name) == true && parents[$0.id]?.contains(child.name) == false
+            }
+        }
+        return Set(below.map(\.id))
     }
 
     private func waitsForWatchedRecord(_ pull: ScopePull) -> Bool {

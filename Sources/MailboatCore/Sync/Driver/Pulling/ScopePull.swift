@@ -153,6 +153,9 @@ struct ScopePull: Sendable {
             if condition == .ifCheap, !scope.canPullChanges, scope.progress.listedAt != nil {
                 return end(as: .skipped(isFresh: false))
             }
+            if let parameter = try PathValues(sources: sources).missingParent(of: scope) {
+                return try skip(scope, lacking: parameter, transaction)
+            }
             start = (Timestamp(transaction.options.clock), try transaction.subscriptions.watchedValue(of: scope))
         }
         state.listings.begin(scope, after: state.lastRequestID, at: Timestamp(transaction.options.clock))
@@ -164,6 +167,20 @@ struct ScopePull: Sendable {
             run = try PageRecorder(transaction: transaction).begin(scope, forcingListing: listsNext)
             stage = .paging
         }
+    }
+
+    /// The record that a scope's path is made from was deleted, or is not synced. That fails only whoever waits for the scope.
+    private mutating func skip(_ scope: Scope, lacking parameter: String, _ transaction: StoreTransaction) throws {
+        let message =
+            "The record that '\(parameter)' names in \(scope.description) is not on this device, so the scope has no path. "
+            + "Sync that record, or unsubscribe from the scope."
+        guard errands.isEmpty, condition != .always else { return end(as: .failed(.tryLater(message))) }
+        end(as: .skipped(isFresh: true))
+        guard scope.progress.list.wasToldOfMissingParent != true else { return }
+        var scope = scope
+        scope.progress.list.wasToldOfMissingParent = true
+        try transaction.scopes.save(scope)
+        transaction.changes.events.append(SyncEvent(.notice, collection: collection.name, message: message))
     }
 
     private mutating func restart() {

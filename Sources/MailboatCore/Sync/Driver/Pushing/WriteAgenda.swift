@@ -248,7 +248,7 @@ struct WriteAgenda: Sendable {
     ) throws -> Bool {
         guard StoreFolder.exists(file.url) else {
             try transaction.undelivered.setAside(
-                write, as: .rejected, reason: "The file in '\(file.field)' is missing from this device.")
+                write, as: .rejected, reason: WriteFreezer.reason(forMissingFileIn: file.field))
             roster.forget(write.id)
             return true
         }

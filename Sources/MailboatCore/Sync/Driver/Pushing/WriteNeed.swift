@@ -56,7 +56,7 @@ enum WriteNeed {
     {
         let wasRestored = write.frozen?.key == nil
         if !wasRestored, let rule = try sources.twinRule(for: write),
-            rule.provesAbsence || !sources.isSafeToRepeat(write)
+            rule.provesAbsence(of: write.frozen?.changes ?? [:]) || !sources.isSafeToRepeat(write)
         {
             return .twin(rule)
         }
