@@ -66,7 +66,7 @@ private func wordPress(_ url: URL, credentials: HTTPCredentials) -> RESTBackend 
     let since = RESTChanges.Cursor.newest("modified_gmt", overlap: .seconds(1))
     let routes: [RESTRoute] = [
         .resource(
-            Post.self, query: ["status": "any,trash"], itemQuery: ["context": "edit"],
+            Post.self, query: ["status": "any,trash", "orderby": "id"], itemQuery: ["context": "edit"],
             changes: .since("modified_after", cursor: since, deleted: nil, format: "{time}Z"),
             fields: [.field("title", read: "title.raw"), .field("content", read: "content.raw")],
             twin: RESTTwin(matching: ["title"], query: ["search": "{title}"]), deletedWhen: ["status": "trash"]),

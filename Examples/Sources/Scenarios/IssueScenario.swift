@@ -99,7 +99,7 @@ import MailboatTesting
             let code = try await errorCode { failures = try await store.sync().failures }
             let issues = try await store.issues().map(\.reason)
             guard issues.isEmpty else { throw Failure(description: "Writes were not delivered: \(issues)") }
-            if try await code == nil && failures.isEmpty && store.status().pendingCount == 0 { return }
+            if code == nil, failures.isEmpty, try await store.status().pendingCount == 0 { return }
             clock.advance(by: .seconds(31))
         }
         throw Failure(description: "Writes still wait: \(try await store.pendingWrites())")

@@ -63,7 +63,8 @@ package final class StoreTransaction {
 
     /// False only if the table is surely empty.
     func mayHaveRows(in table: SparseTable) throws -> Bool {
-        let answer = try hasRows[table.rawValue] ?? db.exists(table.anyRow)
+        if let known = hasRows[table.rawValue] { return known }
+        let answer = try db.exists(table.anyRow)
         hasRows[table.rawValue] = answer
         return answer
     }

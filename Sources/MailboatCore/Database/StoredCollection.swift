@@ -4,6 +4,8 @@ import MailboatSQLite
 package final class StoredCollection: Sendable {
     let id: Int64
     let declaration: Declaration
+    /// The declaration's schema. It is stored, since a getter would copy it for every record.
+    package let schema: CollectionSchema
     /// Whether this process declared it, rather than found it in the file.
     let isDeclared: Bool
     let table: String
@@ -34,6 +36,7 @@ package final class StoredCollection: Sendable {
         ownRules = declared.flatMap { schema.follows($0.schema) ? nil : $0.schema }
         self.id = id
         self.declaration = declaration
+        self.schema = declaration.schema
         isDeclared = declared != nil
         table = "records_\(id)"
         fieldPaths = schema.fields.map(\.components)
@@ -52,8 +55,7 @@ package final class StoredCollection: Sendable {
         }
     }
 
-    package var schema: CollectionSchema { declaration.schema }
-    package var name: String { declaration.schema.name }
+    package var name: String { schema.name }
 
     /// The declared references, and those that one write has beyond them.
     func references(adding others: [String: String]?) -> [String: String] {

@@ -131,13 +131,18 @@ struct ModelWriter<Record: Codable & Sendable> {
 
     /// Every new record that is left with such an id would overwrite the one before.
     private func checkIsSet(_ id: JSONValue) throws {
-        guard type.schema.ids == .client, id == 0 || id == "" || id == "00000000-0000-0000-0000-000000000000",
+        guard type.schema.ids == .client, Self.looksUnset(id),
             try id == "" || writer.view(id) == nil
         else { return }
         throw MailboatError(
             .invalidRecord,
             "A new record in '\(type.schema.name)' has the id \(id), which looks unset. If the server assigns the ids, declare "
                 + "'ids: .server' and use 'create'. If this id is meant, declare 'ids: .natural'.")
+    }
+
+    private static func looksUnset(_ id: JSONValue) -> Bool {
+        guard case .string(let text) = id else { return id == 0 }
+        return text.isEmpty || text == "00000000-0000-0000-0000-000000000000"
     }
 
     /// The record as it is to be written.

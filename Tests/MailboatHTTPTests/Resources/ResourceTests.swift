@@ -200,8 +200,10 @@ private final class Tracker: Sendable {
         #expect(script.lines.filter { !$0.hasPrefix("GET") } == ["PATCH flood/remarks/1", "DELETE flood/remarks/2"])
         #expect(try await store.issues() == [])
 
+        try await store.update(Remark.self, id: 101) { $0.text = "Late" }
         tracker.lists.withValue { $0 = [:] }
         try await world.settle(store)
+        #expect(try await store.issues().map(\.fields) == [["text": "Late"]])
         #expect(try await store.sync().failures == [])
     }
 

@@ -1,7 +1,8 @@
 import MailboatSQLite
 
-/// A record from the server that has a usable id and is within the limits.
-struct IncomingRecord: Sendable {
+/// A record from the server that has a usable id and is within the limits. It is a class because a page's
+/// records are passed around many times, and copying so many fields would show.
+final class IncomingRecord: Sendable {
     /// What one pass over a record's text gives.
     private struct Inspection {
         let id: JSONValue?

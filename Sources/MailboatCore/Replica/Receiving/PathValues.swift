@@ -63,6 +63,13 @@ struct PathValues {
         return Array(found.dropFirst())
     }
 
+    /// Whether a record has no path, because one that it is made from has left the device.
+    func isOrphan(_ record: RecordAddress) throws -> Bool {
+        try holders(of: record).contains {
+            try transaction.records($0.collection).row($0.key) == nil && !transaction.provisionalIDs.isUnborn($0)
+        }
+    }
+
     /// The parameter of a scope that names a record which its path is made from, and which the device lacks.
     func missingParent(of scope: Scope) throws -> String? {
         guard !scope.parameters.isEmpty else { return nil }
@@ -86,8 +93,12 @@ struct PathValues {
         return try transaction.aliases.resolve(id, in: collection)
     }
 
-    /// Drops the notes that ask for a read which cannot be addressed. Their scopes are listed afresh instead.
+    /// Drops the notes that ask for a read which cannot be addressed. Their scopes are listed afresh instead. A write to a
+    /// record that has no path can no longer be checked, so its success counts.
     func dropUnaddressableNotes() throws {
+        for entry in try transaction.receipts.waiting() where try isOrphan(entry.record) {
+            try transaction.receiptKeeper.endUnproved(of: entry.record)
+        }
         for note in try transaction.rereads.all() {
             let collection = note.record.collection
             guard let paths = needs(of: collection)?.readFields, !paths.isEmpty,

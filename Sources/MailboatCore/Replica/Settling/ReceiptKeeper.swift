@@ -22,6 +22,7 @@ struct ReceiptKeeper {
 
     /// Holds a sighting against a record's receipts. Call it before the sighting is stored.
     func judge(_ record: RecordAddress, by makeSighting: () throws -> Sighting) throws -> Ruling {
+        guard try transaction.mayHaveRows(in: .receipts) else { return .believed }
         let receipts = try transaction.receipts.receipts(for: record).filter { $0.standing != .placeholder }
         guard !receipts.isEmpty else { return .believed }
         let sighting = try makeSighting()

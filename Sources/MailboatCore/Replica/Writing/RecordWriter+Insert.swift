@@ -8,15 +8,15 @@ extension RecordWriter {
 
     /// Creates a record and returns what `check` made of it, or gives nil, changing nothing, if it needs the general way.
     func insert<Checked>(_ json: [UInt8], check: (DecodingTape, RecordKey) throws -> Checked) throws -> Checked? {
-        let options = transaction.options
-        guard json.count <= options.maxRecordBytes, json.first == UInt8(ascii: "{"), !OfflineFile.mayAppear(in: json),
+        guard json.count <= transaction.options.maxRecordBytes, json.first == UInt8(ascii: "{"),
+            !OfflineFile.mayAppear(in: json),
             try !IDFinder(transaction: transaction).findsAny(in: json)
         else { return nil }
         // Only the general way can tell whether a nested object is a record with local-only values.
         if transaction.catalog.hasLocalKeys, json.dropFirst().contains(UInt8(ascii: "{")) { return nil }
         var isValid = false
         do {
-            return try collection.schema.coding.withTape(of: json, maxDepth: options.maxDepth) { tape in
+            return try collection.schema.coding.withTape(of: json, maxDepth: transaction.options.maxDepth) { tape in
                 isValid = true
                 let id = try tape.value(at: [collection.schema.idKey])
                 guard let key = RecordKey(id, kind: collection.schema.idKind) else { return nil }

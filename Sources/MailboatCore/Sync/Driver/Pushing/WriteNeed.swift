@@ -21,6 +21,13 @@ enum WriteNeed {
     init(of write: QueuedWrite, in phase: WritePhase, uploaded: [String], _ sources: RecordSources, folder: StoreFolder)
         throws
     {
+        if let change = write.body.change,
+            try PathValues(sources: sources).isOrphan(sources.transaction.address(of: change))
+        {
+            let reason = "Its path is made from a record that was deleted, or is not on this device."
+            self = .enter(.setAside(write.frozen == nil ? .rejected : .unknown, reason: reason))
+            return
+        }
         let record = try sources.record(of: write)
         let readable = record.flatMap { sources.canRead($0.record.collection) ? $0 : nil }
         switch phase {
