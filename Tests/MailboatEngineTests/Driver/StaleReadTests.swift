@@ -127,4 +127,19 @@ import Testing
         try await rig.sync()
         try await rig.expectTitle("Rye", id: 2)
     }
+
+    @Test func aRecordIsNotReadWhileItsWriteIsOnItsWay() async throws {
+        let rig = try Rig.notes()
+        try await rig.start()
+        try await rig.edit { $0.title = "Rye" }
+        rig.wire.hold("PATCH notes/1", at: .beforeServer)
+        let pass = rig.startSync()
+        try await rig.held(atLeast: 1)
+        rig.clearLog()
+        let refresh = Task { try await rig.store.refresh(Note.self, id: 1) }
+        try await rig.held(atLeast: 1)
+        #expect(rig.wire.requests == [])
+        try await rig.finish(pass)
+        #expect(try await refresh.value?.title == "Rye")
+    }
 }

@@ -294,4 +294,16 @@ import Testing
         #expect(try await rig.note() == Note(id: 1, title: "Oats"))
         try await rig.expectNothingWaitingOrListed()
     }
+
+    @Test func aListingEndsADeletesReceiptSoALaterRecordOfThatIDIsNoIssue() async throws {
+        let rig = try Rig.notes()
+        try await rig.start()
+        try await rig.store.delete(Note.self, id: 1)
+        try await rig.sync()
+        rig.advance(seconds: 60)
+        rig.put([Rig.oats])
+        try await rig.sync()
+        try await rig.expectTitle("Oats")
+        try await rig.expectNothingWaitingOrListed()
+    }
 }

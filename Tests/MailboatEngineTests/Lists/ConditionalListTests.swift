@@ -15,6 +15,16 @@ import Testing
         return rig
     }
 
+    @Test func aPageIsDownloadedAgainOnceAReadHasChangedOneOfItsRecords() async throws {
+        let rig = try await taggedRig(count: 7)
+        rig.editOnServer(["title": "Changed"])
+        try await rig.store.refresh(Note.self, id: 1)
+        // The page is now as it was, and has its old tag.
+        rig.editOnServer(["title": "Item 1"])
+        try await rig.sync()
+        try await rig.expectTitle("Item 1")
+    }
+
     @Test func anUnchangedListIsAnsweredWith304sAndKeepsItsRecords() async throws {
         let rig = try await taggedRig(count: 7)
         try await rig.restart()
