@@ -29,10 +29,11 @@ struct ReplyItem {
             return range.map { [ReplyItem(path: path + steps, json: Array(json[$0]))] }
         }
         let head = Array(steps[..<star])
-        return try JSONScanner.elements(at: head, in: json, maxDepth: .max)?.enumerated().flatMap { index, text in
-            let element = ReplyItem(path: path + head + [String(index)], json: Array(text))
-            if star == steps.endIndex - 1 { return [element] }
-            return try element.items(at: steps[(star + 1)...]) ?? [ReplyItem(path: element.path, json: Self.gap)]
+        guard let texts = try JSONScanner.elements(at: head, in: json, maxDepth: .max) else { return nil }
+        let elements = texts.enumerated().map { ReplyItem(path: path + head + [String($0)], json: Array($1)) }
+        guard star < steps.endIndex - 1 else { return elements }
+        return try elements.flatMap { element in
+            try element.items(at: steps[(star + 1)...]) ?? [ReplyItem(path: element.path, json: Self.gap)]
         }
     }
 }

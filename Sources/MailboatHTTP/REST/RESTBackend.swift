@@ -113,7 +113,7 @@ public struct RESTBackend: SyncBackend {
         do { step = try self.step(for: request) } catch  where request.twinOf != nil { return .unsearchable }
         let response = try await send(step.call)
         var page = try step.read(response)
-        page.records = page.records.map(\.asPartial)
+        for index in page.records.indices { page.records[index].isPartial = true }
         page.pause =
             (routes.style.envelope.pauseHeader ?? style.envelope.pauseHeader).flatMap(response.headers.wait)
             ?? page.pause

@@ -184,7 +184,9 @@ struct ListRoute: Sendable {
                 continue
             }
             let version = shape.envelope.version.flatMap { item[$0]?.entityTag }
-            var record = ServerRecord(collection: shape.collection, json: item.json, version: version)
+            var record = ServerRecord(collection: shape.collection, json: [], version: version)
+            // The initializer would copy the bytes.
+            record.json = item.json
             record.embedded = item.embedded
             page.records.append(record)
         }
