@@ -122,7 +122,9 @@ struct SchemaChange {
             guard !fields.isEmpty else { return }
             let change = Change(
                 kind: .patch, collection: schema.name, id: view[schema.idKey] ?? key.json, fields: fields)
-            if try !Compaction(transaction: transaction).absorb(change, at: RecordAddress(collection, key)) {
+            if try !Compaction(transaction: transaction).absorb(
+                change, at: RecordAddress(collection, key), mayCancel: false)
+            {
                 try transaction.outbox.append(WriteBody(change, at: transaction.options.clock.now))
             }
             // The stored copy never had these keys, so the server's record is read before the edit is merged.

@@ -7,7 +7,10 @@ struct Compaction {
     /// That must be the last write of all. Folding past another record's write would reorder the two, and an order could
     /// then be created as submitted, ahead of the lines that it should have. The one exception is a list of references
     /// that grows with each new record. It moves behind those records' creates, and is then sent once.
-    func absorb(_ patch: Change, at record: RecordAddress) throws -> Bool {
+    ///
+    /// - Parameter mayCancel: Whether a patch that puts back what the last write saw takes that write back. A retried one
+    ///   does not, since the last write may have seen values that the server never had.
+    func absorb(_ patch: Change, at record: RecordAddress, mayCancel: Bool) throws -> Bool {
         guard var last = try transaction.writeIndex.lastChange(to: record).flatMap(transaction.writes.write),
             last.frozen == nil, !last.isHeld, let earlier = last.body.change, earlier.kind != .delete,
             earlier.rival == nil,
@@ -17,6 +20,7 @@ struct Compaction {
             })
         else { return false }
         let body = WriteBody(folding(patch, into: earlier), at: transaction.options.clock.now)
+        guard mayCancel || patch.fields.keys.allSatisfy({ body.payload[$0] != nil }) else { return false }
 
         guard try transaction.writes.writes(after: last.id, limit: 1).isEmpty else {
             guard try onlyAddsReferences(patch, after: last) else { return false }

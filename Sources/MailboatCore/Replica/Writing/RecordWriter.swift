@@ -6,6 +6,8 @@ package struct RecordWriter {
     var references: [String: String]?
     /// What the app's types say of the fields that this write sets.
     var shape: Shape?
+    /// Whether it queues an issue's write again.
+    var isRetry = false
 
     private var schema: CollectionSchema { collection.schema }
     private var records: RecordTable { transaction.records(collection) }
@@ -122,7 +124,9 @@ package struct RecordWriter {
         change.seen = change.seen.keeping(change.fields.keys)
         if !change.fields.isEmpty, row.isUnconfirmed {
             try UnconfirmedRecords(transaction: transaction).add(change, leaving: edited, to: record)
-        } else if !change.fields.isEmpty, try !Compaction(transaction: transaction).absorb(change, at: record) {
+        } else if !change.fields.isEmpty,
+            try !Compaction(transaction: transaction).absorb(change, at: record, mayCancel: !isRetry)
+        {
             let body = try transaction.outbox.append(WriteBody(change, at: transaction.options.clock.now)).body
             if collection.localKeys.isEmpty {
                 return try transaction.views(collection).showLatest(change, of: body, at: record.key)
