@@ -16,7 +16,7 @@ struct RepositoryList: View {
 
 struct IssueList: View {
     private let repository: Repository
-    @Records private var issues: [Issue]
+    @Records private var issues: [Tracked<Issue>]
     @WithStore private var withStore
     @State private var title = ""
 
@@ -32,19 +32,19 @@ struct IssueList: View {
             Button("Open an issue") { [title, repository] in
                 withStore { try await $0.create { Issue(id: $0, in: repository, title: title) } }
             }
-            ForEach(issues) { issue in NavigationLink(issue.title) { IssueDetail(issue) } }
+            ForEach(issues) { issue in NavigationLink(issue.title) { IssueDetail(issue.record) } }
         }
         .navigationTitle(repository.repo)
-        .task { [repository] in withStore { try await $0.follow(repository) } }
+        .task { [repository] in await withStore.run { try await $0.follow(repository) } }
         .syncsOnRefresh()
     }
 }
 
 struct IssueDetail: View {
     private let issue: Issue
-    @Records private var comments: [Comment]
-    @Records private var attachments: [Attachment]
-    @Records private var labels: [IssueLabel]
+    @Records private var comments: [Tracked<Comment>]
+    @Records private var attachments: [Tracked<Attachment>]
+    @Records private var labels: [Tracked<IssueLabel>]
     @WithStore private var withStore
     @State private var text = ""
 
@@ -75,7 +75,7 @@ struct IssueDetail: View {
         }
         .navigationTitle(issue.title)
         .task { [issue] in
-            withStore { store in
+            await withStore.run { store in
                 try await store.subscribe(issue.comments)
                 try await store.subscribe(issue.attachments)
             }

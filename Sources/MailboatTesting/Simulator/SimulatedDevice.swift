@@ -103,10 +103,13 @@ final class SimulatedDevice {
         return stage.planted == .nothingShowsTwice ? folders + folders : folders
     }
 
+    func unconfirmedIDs(in collection: String) throws -> [JSONValue] {
+        try processes[0].store.untyped.read { try $0.unconfirmedIDs(in: collection) }.map(\.canonicalID)
+    }
+
     /// A record whose create has an unknown outcome shows beside the server's. The users know it only as an issue.
     private func confirmed<Item>(_ items: [Item], in collection: String, id: (Item) -> JSONValue) throws -> [Item] {
-        let unconfirmed = try processes[0].store.untyped.read { try $0.unconfirmedIDs(in: collection) }.map(
-            \.canonicalID)
+        let unconfirmed = try unconfirmedIDs(in: collection)
         return unconfirmed.isEmpty ? items : items.filter { !unconfirmed.contains(id($0).canonicalID) }
     }
 

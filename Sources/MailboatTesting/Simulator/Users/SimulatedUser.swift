@@ -88,6 +88,8 @@ final class SimulatedUser {
     private func createNote(in folder: SimulatedFolder?, beside notes: [SimulatedNote]) async throws {
         let reused = stage.scenario.naturalIDs ? "n\(stage.number(in: 0..<6))" : deletedNotes.popLast()
         guard !notes.contains(where: { $0.id == reused }) else { return }
+        // A note that waits for a create of unknown outcome is on show too, so saving its id would be an edit of it.
+        if let reused, try device.unconfirmedIDs(in: "notes").contains(reused.recordID.canonicalID) { return }
         var note = SimulatedNote(id: reused ?? "", birth: newMark(), title: newMark(), folder: refer(to: folder))
         if stage.chance(0.5) { note.items = [newItem(), newItem()] }
         if stage.chance(0.3) { note.secret = "a secret" }
