@@ -130,8 +130,11 @@ final class Probe: Sendable {
     func text(of record: ScratchRecord) -> JSONValue { record.fields[suite.field] ?? .null }
 
     func holds(_ record: ScratchRecord, _ mutation: OutgoingMutation) -> Bool {
-        // Some servers capitalise a title.
-        text(of: record).stringValue?.lowercased() == mutation.changes[suite.field]?.stringValue?.lowercased()
+        // Some servers capitalise a title. Any other change counts, so the texts are compared by their bytes.
+        let texts = [text(of: record), mutation.changes[suite.field]].map {
+            $0?.stringValue.map { Array($0.lowercased().utf8) }
+        }
+        return texts[0] == texts[1]
     }
 
     func isOurs(_ record: ScratchRecord) -> Bool { text(of: record).stringValue?.lowercased().hasPrefix(mark) == true }
